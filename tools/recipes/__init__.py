@@ -1,0 +1,1 @@
+"""Recipes that rebuild `data/`. Run one as `python -m tools.recipes.NAME`."""
