@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-DATA = Path(__file__).resolve().parents[2] / "data"
+from tools.recipes._sources import DATA
+
 SPLITS = {"train": ("train", 250), "test": ("t10k", 50)}
 
 

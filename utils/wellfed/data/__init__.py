@@ -1,5 +1,12 @@
 """The course's samples: real data, the same on every machine, with no download."""
 
-from wellfed.data._samples import FASHION_CLASSES, fashion
+from wellfed.data._samples import (
+    FASHION_CLASSES,
+    dialogues,
+    fashion,
+    nuclei,
+    reviews_en,
+    reviews_zh,
+)
 
-__all__ = ["FASHION_CLASSES", "fashion"]
+__all__ = ["FASHION_CLASSES", "dialogues", "fashion", "nuclei", "reviews_en", "reviews_zh"]
