@@ -17,7 +17,7 @@ COUNT = 100
 # Lessons put these passages on a classroom's screen.
 GRIM = re.compile(
     r"murder|\bkill|\brap(e|ist)|sex|suicid|abus|assault|drug|cocaine|heroin|steroid|tortur"
-    r"|massacr|nazi|death|\bdied|fuck|shit|bitch|nigg",
+    r"|massacr|slave|prostitut|plague|nazi|death|\bdied|fuck|shit|bitch|nigg",
     re.IGNORECASE,
 )
 
