@@ -1,0 +1,41 @@
+import ast
+import re
+import tomllib
+
+import pytest
+from packaging.requirements import Requirement
+
+from tools.lessons import ROOT
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+# Colab has its own front end, and the setup cell installs snownlp.
+NOT_IN_COLAB = {"jupyterlab", "snownlp"}
+
+
+def pins(name):
+    lines = re.findall(r"(?m)^[^#\n].*", (ROOT / name).read_text(encoding="utf-8"))
+    return dict(line.split("==") for line in lines)
+
+
+@pytest.mark.parametrize("requirement", [*map(Requirement, PROJECT["dependencies"])], ids=str)
+def test_the_pins_and_colab_both_satisfy_each_bound(requirement):
+    assert pins("requirements.txt")[requirement.name] in requirement.specifier
+    if requirement.name not in NOT_IN_COLAB:
+        assert pins("tools/colab-versions.txt")[requirement.name] in requirement.specifier
+
+
+def test_colabs_test_tools_have_the_usual_pins():
+    usual = pins("requirements.txt") | pins("requirements-dev.txt")
+    assert pins("tools/colab-test-tools.txt").items() <= usual.items()
+
+
+@pytest.mark.parametrize("part", ["data", "checks", "batching", "show"])
+def test_the_packages_parts_do_not_import_one_another(part):
+    imported = set()
+    for path in (ROOT / "utils/wellfed" / part).glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                module = getattr(node, "module", None)
+                imported |= {f"{module}.{n.name}" if module else n.name for n in node.names}
+    parts = {name.split(".")[1] for name in imported if name.startswith("wellfed.")}
+    assert {name for name in parts if not name.startswith("_")} <= {part}

@@ -1,0 +1,81 @@
+"""The lessons on disk: their sources, their built notebooks, and the cells that they share."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import jupytext
+import nbformat
+from nbformat import NotebookNode
+
+ROOT = Path(__file__).resolve().parents[1]
+NOTEBOOKS = ROOT / "notebooks"
+SOURCES = NOTEBOOKS / "source"
+VARYING = "nbval-ignore-output"
+# Progress bars are for people: a stored or a compared output must hold none.
+NO_PROGRESS_BARS = {
+    "TQDM_DISABLE": "1",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_DATASETS_DISABLE_PROGRESS_BARS": "1",
+}
+
+
+def sources() -> list[Path]:
+    return sorted(SOURCES.glob("[0-9][0-9]_*.py"))
+
+
+def notebook_path(source: Path) -> Path:
+    return source.parents[1] / f"{source.stem}.ipynb"
+
+
+def tags(cell: NotebookNode) -> list[str]:
+    return cell.metadata.get("tags", [])
+
+
+def read_source(source: Path) -> NotebookNode:
+    """Return the lesson as students get it, but for its outputs."""
+    notebook = jupytext.read(source, fmt="py:percent")
+    asks_for_gpu = notebook.metadata.get("accelerator") == "GPU"
+    # No jupytext pairing is kept, or a student's answers would be saved into the source.
+    notebook.metadata = nbformat.from_dict(
+        {
+            "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+            "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+            **({"accelerator": "GPU"} if asks_for_gpu else {}),
+        }
+    )
+    notebook.nbformat_minor = 5
+    for index, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{index}"
+        cell.metadata = nbformat.from_dict({"tags": tags(cell)} if tags(cell) else {})
+        if "setup" in tags(cell):
+            cell.metadata["cellView"] = "form"
+    return notebook
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    return nbformat.reads(path.read_text(encoding="utf-8"), as_version=4)
+
+
+def fingerprint(notebook: NotebookNode) -> str:
+    """A hash of what a person types. Running the notebook does not change it."""
+    typed = [(cell.cell_type, cell.source) for cell in notebook.cells if cell.source.strip()]
+    return hashlib.sha256(json.dumps(typed).encode()).hexdigest()[:16]
+
+
+def was_edited(path: Path) -> bool:
+    if not path.exists():
+        return False
+    try:
+        notebook = read_notebook(path)
+    except ValueError:
+        return True
+    return notebook.metadata.get("wellfed", {}).get("fingerprint") != fingerprint(notebook)
+
+
+def write_notebook(notebook: NotebookNode, path: Path) -> None:
+    notebook.metadata["wellfed"] = {"fingerprint": fingerprint(notebook)}
+    nbformat.validate(notebook)
+    partial = path.with_suffix(".partial")
+    partial.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")
+    partial.replace(path)
