@@ -1,0 +1,91 @@
+"""Each exercise, as its notebook has it: the stub, the solution, and known wrong answers."""
+
+import ast
+import contextlib
+import re
+from dataclasses import dataclass
+from importlib import import_module
+
+import pytest
+
+from tools import lessons
+from wellfed.exercises._runner import checkers_of, judge
+
+
+@dataclass
+class Exercise:
+    id: str
+    answer: str
+    stub: str
+    folded: object
+    earlier_code: list
+
+    def verdict_on(self, code):
+        """Run the code beside the lesson's imports, definitions and literals, and judge it."""
+        namespace = {"__name__": "lesson"}
+        for node in (node for cell in self.earlier_code for node in ast.parse(cell).body):
+            if is_definition(node):
+                # A definition may lean on a value that only the running lesson has.
+                with contextlib.suppress(NameError, ModuleNotFoundError):
+                    exec(ast.unparse(node), namespace)
+        exec(code, namespace)
+        return judge(self.id, eval(self.answer, namespace))
+
+
+def is_definition(node):
+    if isinstance(node, ast.Assign):
+        return not any(isinstance(part, ast.Call | ast.Attribute) for part in ast.walk(node))
+    return isinstance(node, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
+
+
+def exercises_in(source):
+    cells, earlier = lessons.read_source(source).cells, []
+    for cell, following in zip(cells, [*cells[1:], None], strict=True):
+        if "exercise" in lessons.tags(cell):
+            *stub, last = ast.parse(cell.source).body
+            assert ast.unparse(last).startswith("wf.check("), f"{source.name}: {cell.source}"
+            exercise_id, answer = last.value.args
+            stub = "\n".join(map(ast.unparse, stub))
+            yield Exercise(exercise_id.value, ast.unparse(answer), stub, following, list(earlier))
+        elif cell.cell_type == "code":
+            earlier.append(cell.source)
+
+
+@pytest.fixture(
+    params=[exercise for source in lessons.sources() for exercise in exercises_in(source)],
+    ids=lambda exercise: f"lesson{exercise.id}",
+)
+def exercise(request):
+    return request.param
+
+
+@pytest.mark.parametrize("source", lessons.sources(), ids=lambda path: f"lesson{path.name[:2]}")
+def test_a_lessons_exercises_are_its_checkers_in_order(source):
+    assert [exercise.id for exercise in exercises_in(source)] == list(checkers_of(source.name[:2]))
+
+
+def test_stub_reads_as_not_attempted(exercise):
+    verdict = exercise.verdict_on(exercise.stub)
+    assert verdict.status == "Not attempted", verdict.message
+
+
+def test_solution_passes(exercise):
+    assert exercise.folded.cell_type == "markdown" and lessons.tags(exercise.folded) == ["solution"]
+    pattern = r"<details><summary>(\w+)</summary>\n\n(.*?)\n\n</details>"
+    folds = dict(re.findall(pattern, exercise.folded.source, re.DOTALL))
+    assert list(folds) == ["Hint", "Solution"]
+    solution = re.search(r"```python\n(.*?)```", folds["Solution"], re.DOTALL)[1]
+    verdict = exercise.verdict_on(solution)
+    assert verdict.status == "Correct", verdict.message
+
+
+def test_each_wrong_answer_gets_its_own_diagnosis(exercise):
+    wrong = import_module(f"tests.lessons.wrong_answers.lesson_{exercise.id[:2]}").WRONG
+    diagnoses = set()
+    for phrase, answer in wrong[exercise.id].items():
+        verdict = judge(exercise.id, answer)
+        assert verdict.status == "Not yet", phrase
+        assert phrase in verdict.message
+        if not verdict.message.startswith(("Your code raised", "Trying your answer raised")):
+            diagnoses.add(verdict.message)
+    assert len(diagnoses) >= 2

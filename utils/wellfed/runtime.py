@@ -1,0 +1,104 @@
+"""What every lesson needs from its kernel: quiet libraries, and errors shown on purpose."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+
+from wellfed._messages import one_line
+
+_FRAMEWORKS = ("torch", "tensorflow")
+_QUIET_LOGS = {
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "TF_ENABLE_ONEDNN_OPTS": "0",
+    "TRANSFORMERS_VERBOSITY": "error",
+    "HF_HUB_VERBOSITY": "error",
+    "HF_HUB_DISABLE_SYMLINKS_WARNING": "1",
+    # With tokenizer threads running, a forked DataLoader worker can deadlock.
+    "TOKENIZERS_PARALLELISM": "false",
+}
+
+
+def setup(*frameworks: str) -> None:
+    """Quiet the libraries' logs, load the named frameworks, and keep TensorFlow off the GPU.
+
+    Call it before importing them. It sets no seed, and keeps any log level that you have set.
+
+    >>> setup("torch")
+    """
+    for name in frameworks:
+        if name not in _FRAMEWORKS:
+            raise ValueError(f'setup() takes "torch", "tensorflow" or both, not {name!r}.')
+        if find_spec(name) is None:
+            raise ModuleNotFoundError(
+                f"This lesson needs {name}, and this kernel does not have it. Start JupyterLab "
+                "with `python run.py lab`, or run `pip install .` in the course's folder.",
+                name=name,
+            )
+    for variable, value in _QUIET_LOGS.items():
+        os.environ.setdefault(variable, value)
+    warnings.filterwarnings("ignore", message="IProgress not found")
+    # Colab warns that there is no Hugging Face token. No lesson needs one.
+    warnings.filterwarnings("ignore", message=r"\s*The secret `HF_TOKEN` does not exist")
+    if "torch" in frameworks:
+        import_module("torch")
+    if "tensorflow" in frameworks:
+        _load_tensorflow_on_cpu()
+
+
+def _load_tensorflow_on_cpu() -> None:
+    with _native_stderr_muted():
+        import tensorflow as tf
+
+        tf.get_logger().setLevel("ERROR")
+        try:
+            # CUDA_VISIBLE_DEVICES would hide the GPU from PyTorch as well.
+            tf.config.set_visible_devices([], "GPU")
+            return
+        except RuntimeError:
+            pass
+    warnings.warn(
+        "TensorFlow has already taken the GPU's memory. To free it, restart the kernel and "
+        "call wf.setup() before any other TensorFlow code.",
+        stacklevel=3,
+    )
+
+
+@contextmanager
+def _native_stderr_muted() -> Iterator[None]:
+    """TensorFlow's C++ writes a few lines before it reads its log level."""
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
+
+@contextmanager
+def raises(error_type: type[BaseException] | tuple[type[BaseException], ...]) -> Iterator[None]:
+    """Show an intended error on one line and carry on. Fail if that error does not come.
+
+    >>> with raises(ZeroDivisionError):
+    ...     1 / 0
+    Raised ZeroDivisionError: division by zero
+    """
+    expected = error_type if isinstance(error_type, tuple) else (error_type,)
+    if not all(isinstance(kind, type) and issubclass(kind, BaseException) for kind in expected):
+        raise TypeError(f"raises() takes an error's class, such as ValueError, not {error_type!r}.")
+    try:
+        yield
+    except expected as error:
+        if isinstance(error, KeyboardInterrupt) and KeyboardInterrupt not in expected:
+            raise
+        print(f"Raised {one_line(error)}")
+    else:
+        names = " or ".join(kind.__name__ for kind in expected)
+        raise AssertionError(
+            f"Expected {names}, but nothing was raised. "
+            "If you have mended the code, take it out of `with wf.raises(...)`."
+        )

@@ -1,0 +1,73 @@
+"""Which classes each batch holds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from wellfed.show._picture import (
+    PALETTE,
+    Picture,
+    add_legend,
+    finish,
+    named,
+    new_figure,
+    read,
+    styled,
+)
+
+
+@styled
+def class_mix(
+    pipelines: Any, *, names: Sequence[str] = (), title: str = "The classes in each batch"
+) -> Picture:
+    """Draw each batch as a column, coloured by class, in one panel for each pipeline.
+
+    `pipelines` is an iterable of batches, or a dict of them by caption. A batch is an
+    `(inputs, labels)` pair, a dict with `labels` or `label`, or the labels alone.
+
+    >>> class_mix({"sorted": [[0, 0], [0, 1], [1, 1]]}, title="Two classes")
+    Two classes
+    sorted: 3 batches, with 1.3 classes each on average; 2 hold one class only
+    """
+    labels = {
+        name: read(name, (_labels_of(name, batch) for batch in pipeline), 5000)
+        for name, pipeline in named(pipelines, "pipeline").items()
+    }
+    classes = sorted({label for batches in labels.values() for row in batches for label in row})
+    colors = {label: PALETTE[index % len(PALETTE)] for index, label in enumerate(classes)}
+    figure = new_figure(1.5 + 1.3 * len(labels))
+    panels = figure.subplots(len(labels), sharex=True, squeeze=False)[:, 0]
+    facts = []
+    for axes, (name, batches) in zip(panels, labels.items(), strict=True):
+        counts = np.array([[batch.count(label) for batch in batches] for label in classes])
+        edges = np.arange(len(batches) + 1) + 0.5
+        for label, count, top in zip(classes, counts, counts.cumsum(axis=0), strict=True):
+            axes.stairs(top, edges, baseline=top - count, fill=True, color=colors[label])
+        axes.set_title(name, loc="left")
+        axes.set(ylabel="rows", xmargin=0)
+        kinds = (counts > 0).sum(axis=0)
+        facts.append(
+            f"{name}: {len(batches)} batches, with {kinds.mean():.1f} classes each on average; "
+            f"{(kinds == 1).sum()} hold one class only"
+        )
+    panels[-1].set_xlabel("batch")
+    panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
+    if len(classes) <= len(PALETTE):
+        captions: dict[Any, str] = dict(enumerate(names))
+        add_legend(figure, {captions.get(label, label): colors[label] for label in classes})
+    return finish(figure, title, facts)
+
+
+def _labels_of(name: str, batch: Any) -> Any:
+    if hasattr(batch, "keys"):
+        batch = batch.get("labels", batch.get("label"))
+    elif isinstance(batch, tuple | list) and len(batch) == 2 and np.ndim(batch[1]):
+        batch = batch[1]
+    if np.ndim(batch) != 1:
+        raise ValueError(
+            f"{name!r} must yield batches with one label for each row: (inputs, labels), "
+            "a dict with the key 'labels', or the labels alone. Is a batch step missing?"
+        )
+    return batch

@@ -1,0 +1,117 @@
+"""The picture that a cell shows, and the look that all pictures share."""
+
+import base64
+import io
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+import matplotlib
+import numpy as np
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from PIL import Image
+
+# Okabe and Ito's colour-blind-safe set, with three of Paul Tol's to reach ten classes.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SKY, PINK, YELLOW, GREY = "#56B4E9", "#CC79A7", "#F0E442", "#DDDDDD"
+PALETTE = (BLUE, ORANGE, GREEN, RED, SKY, PINK, YELLOW, "#332288", "#882255", "#777777")
+WIDTH = 9.5
+
+_STYLE: Any = {
+    "font.size": 13,
+    "axes.titlesize": 13,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": matplotlib.cycler(color=PALETTE),
+    "legend.frameon": False,
+    "text.parse_math": False,
+}
+_Drawing = TypeVar("_Drawing", bound=Callable[..., "Picture"])
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """A PNG or a piece of HTML, and the text that stands for it."""
+
+    text: str
+    png: bytes | None = None
+    html: str | None = None
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, str], dict[str, Any]]:
+        if self.png is None:
+            return {"text/html": self.html or ""}, {}
+        encoded = base64.b64encode(self.png).decode("ascii")
+        return {"image/png": encoded}, {"image/png": {"alt": self.text}}
+
+
+def styled(draw: _Drawing) -> _Drawing:
+    """Give a drawing function the course's look, and leave the student's own plots alone."""
+    return matplotlib.rc_context(_STYLE)(draw)
+
+
+def new_figure(height: float) -> Figure:
+    return Figure(figsize=(WIDTH, height), dpi=100, layout="constrained", facecolor="white")
+
+
+def finish(figure: Figure, title: str, facts: Iterable[str]) -> Picture:
+    """Add the title, and render. `facts` are the lines of the text form."""
+    figure.suptitle(textwrap.fill(title, 76), x=0.01, ha="left", fontsize=15, fontweight="bold")
+    full, small = io.BytesIO(), io.BytesIO()
+    figure.savefig(full, format="png", dpi=100)
+    # A palette PNG is a third of the size, and notebooks store their pictures.
+    Image.open(full).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
+        small, "png", optimize=True
+    )
+    return Picture(
+        "\n".join(line.replace("\n", " ") for line in [title, *facts]), png=small.getvalue()
+    )
+
+
+def add_legend(figure: Figure, colors: dict[Any, str], columns: int = 5) -> None:
+    patches = [Patch(color=color, label=str(name)) for name, color in colors.items()]
+    figure.legend(handles=patches, loc="outside lower center", ncols=columns, handlelength=1)
+
+
+def ink_on(color: Any) -> str:
+    """Black or white, whichever reads on this background."""
+    return "black" if np.dot(to_rgb(color), (0.299, 0.587, 0.114)) > 0.5 else "white"
+
+
+def plain(value: Any) -> Any:
+    """Turn either framework's tensors, and arrays, into Python numbers and lists."""
+    if not hasattr(value, "tolist") and hasattr(value, "numpy"):
+        value = value.numpy()
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, list | tuple | range):
+        return [plain(item) for item in value]
+    return value.decode("utf-8", "replace") if isinstance(value, bytes) else value
+
+
+def read(name: str, pipeline: Iterable[Any], most: int) -> list[Any]:
+    """Read one pass of a pipeline, which may be empty or endless by mistake."""
+    items = [plain(item) for item in islice(pipeline, most + 1)]
+    if not items:
+        raise ValueError(f"{name!r} is empty. If it is an iterator, it may have been used up.")
+    if len(items) > most:
+        raise ValueError(
+            f"{name!r} has more than {most:,} elements, too many to draw. "
+            "Pass its start, with take() or itertools.islice()."
+        )
+    return items
+
+
+def named(rows: Any, what: str) -> dict[str, Any]:
+    """Accept a dict from captions to rows, or one row without a caption."""
+    if not isinstance(rows, dict):
+        return {what: rows}
+    if not rows:
+        raise ValueError(f"There is nothing to draw. Pass a dict from a caption to its {what}.")
+    return {str(name): row for name, row in rows.items()}

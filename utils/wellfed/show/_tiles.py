@@ -1,0 +1,67 @@
+"""A few elements as tiles that can be followed by eye."""
+
+from collections.abc import Callable
+from typing import Any
+
+from matplotlib.patches import Rectangle
+
+from wellfed.show._picture import (
+    GREY,
+    PALETTE,
+    Picture,
+    add_legend,
+    finish,
+    ink_on,
+    named,
+    new_figure,
+    read,
+    styled,
+)
+
+_GAP = 0.5
+
+
+@styled
+def tiles(
+    rows: Any, *, color_by: Callable[[Any], Any] | None = None, title: str = "What comes out"
+) -> Picture:
+    """Draw each pipeline as a row of tiles. A batch's tiles stand together.
+
+    `rows` is a dict from a caption to an iterable of values, or of batches of values.
+    `color_by` maps a value to its name in the legend, or to None for no colour.
+
+    >>> tiles({"batch(2)": [[0, 1], [2]]}, title="The last batch is short")
+    The last batch is short
+    batch(2): [0, 1] [2]
+    """
+    elements = {name: read(name, row, 60) for name, row in named(rows, "pipeline").items()}
+    placed = [(x, y, value) for y, row in enumerate(elements.values()) for x, value in _place(row)]
+    groups = [color_by(value) if color_by else None for _, _, value in placed]
+    legend = sorted({group for group in groups if group is not None}, key=str)
+    colors = {group: PALETTE[index % len(PALETTE)] for index, group in enumerate(legend)}
+
+    figure = new_figure(0.7 + 0.55 * len(elements) + 0.4 * bool(colors))
+    axes = figure.subplots()
+    width = max([8.0, *(x + 1 for x, _, _ in placed)])
+    longest = max((len(str(value)) for _, _, value in placed), default=1)
+    for (x, y, value), group in zip(placed, groups, strict=True):
+        color = colors.get(group, GREY)
+        axes.add_patch(Rectangle((x, y - 0.4), 1, 0.8, facecolor=color, edgecolor="white", lw=1.5))
+        size = min(14, 620 / width / max(longest, 1))
+        axes.text(x + 0.5, y, str(value), ha="center", va="center", color=ink_on(color), size=size)
+    axes.set(xlim=(0, width), ylim=(len(elements) - 0.5, -0.5), xticks=[], frame_on=False)
+    axes.set_yticks(range(len(elements)), list(elements))
+    axes.tick_params(length=0)
+    if colors:
+        add_legend(figure, colors, columns=4)
+    facts = [f"{name}: {' '.join(map(str, row))}" for name, row in elements.items()]
+    return finish(figure, title, facts)
+
+
+def _place(row: list[Any]) -> list[tuple[float, Any]]:
+    placed, x = [], 0.0
+    for element in row:
+        batch = element if isinstance(element, list) else [element]
+        placed += [(x + offset, value) for offset, value in enumerate(batch)]
+        x += len(batch) + _GAP * isinstance(element, list)
+    return placed
