@@ -14,6 +14,10 @@ _HOMES = {
     "Report": "checks.report",
     "check_labels": "checks.labels",
     "guard": "checks.guard",
+    "Collate": "batching.collate",
+    "gather": "batching.gather",
+    "LengthBatches": "batching.lengths",
+    "span_features": "batching.spans",
 }
 __all__ = [*_SUBPACKAGES, *_HOMES]
 

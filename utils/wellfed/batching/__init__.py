@@ -1,0 +1,1 @@
+"""Turning samples into batches: collate, gather, length-aware batches and span features."""
