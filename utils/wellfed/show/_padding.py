@@ -1,0 +1,129 @@
+"""How much of each batch is padding."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.ticker import MaxNLocator
+
+from wellfed.show._picture import (
+    BLUE,
+    GREY,
+    SKY,
+    Picture,
+    add_legend,
+    finish,
+    named,
+    new_figure,
+    plain,
+    read,
+    styled,
+)
+
+_OUTSIDE, _PADDING = 3, 0
+_COLORS = to_rgba_array([GREY, BLUE, SKY, "white"])
+
+
+@styled
+def padding(methods: Any, *, title: str = "Tokens and padding in each batch") -> Picture:
+    """Draw batches as a grid of tokens and padding, in one panel for each caption, to one scale.
+
+    `methods` is a batch, an iterable of batches, or a dict of either by caption. A batch is a dict
+    with an `attention_mask`, or that mask alone. In a packed row, number the examples in the mask
+    (1, 1, 2, 2, 2, 0), or give `position_ids` that start again from 0 with each example.
+
+    >>> padding({"padded": [[1, 1, 1], [1, 0, 0]], "packed": [[1, 1, 1, 2]]}, title="Two ways")
+    Two ways
+    padded: 1 batch, 2 rows, 3 wide; 2 of 6 positions are padding (33%)
+    packed: 1 batch, 1 row, 4 wide; 0 of 4 positions are padding (0%)
+    """
+    is_batch = isinstance(methods, Mapping) and {"attention_mask", "input_ids"} & set(methods)
+    methods = named([methods] if is_batch else methods, "batches")
+    masks = {name: _masks_of(name, batches) for name, batches in methods.items()}
+    height = max(sum(map(len, batches)) for batches in masks.values())
+    width = max(mask.shape[1] for batches in masks.values() for mask in batches)
+
+    figure = new_figure(min(4.7, 2.4 + 0.2 * height))
+    panels = figure.subplots(1, len(masks), sharex=True, sharey=True, squeeze=False)[0]
+    facts = []
+    for axes, (name, batches) in zip(panels, masks.items(), strict=True):
+        _draw(axes, batches, height, width)
+        padded, size = sum((m == 0).sum() for m in batches), sum(m.size for m in batches)
+        caption = textwrap.fill(name, max(10, 80 // len(masks)))
+        axes.set_title(f"{caption}\n{padded / size:.0%} padding", loc="left")
+        rows, widths = sum(map(len, batches)), [mask.shape[1] for mask in batches]
+        wide = " to ".join(map(str, sorted({min(widths), max(widths)})))
+        facts.append(
+            f"{name}: {len(batches):,} batch{'es' * (len(batches) > 1)}, "
+            f"{rows:,} row{'s' * (rows > 1)}, {wide} wide; "
+            f"{padded:,} of {size:,} positions are padding ({padded / size:.0%})"
+        )
+    panels[0].set_ylabel("row")
+    legend = {"token": BLUE, "padding": GREY}
+    if any(mask.max() > 1 for batches in masks.values() for mask in batches):
+        legend["token of the next example in a packed row"] = SKY
+    add_legend(figure, legend)
+    return finish(figure, title, facts)
+
+
+def _draw(axes: Axes, batches: list[np.ndarray], height: int, width: int) -> None:
+    grid, top = np.full((height, width), _OUTSIDE), 0
+    for mask in batches:
+        grid[top : top + len(mask), : mask.shape[1]] = np.where(mask, 2 - mask % 2, _PADDING)
+        top += len(mask)
+        if 1 < len(batches) <= 40:
+            axes.hlines(top, 0, mask.shape[1], color="black", lw=0.8)
+    # Fewer pixels than rows are enough, and a whole corpus would not fit in memory as colours.
+    shown = grid[:: 1 + height // 1000, :: 1 + width // 2000]
+    axes.imshow(
+        _COLORS[shown], aspect="auto", interpolation="nearest", extent=(0, width, height, 0)
+    )
+    if height <= 40:
+        axes.hlines(range(height), 0, width, color="white", lw=1, zorder=1)
+    if width <= 40:
+        axes.vlines(range(width), 0, height, color="white", lw=1, zorder=1)
+    axes.set(xlabel="position", xlim=(0, width), ylim=(height, 0))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 4, 8, 10]))
+
+
+def _masks_of(name: str, batches: Any) -> list[np.ndarray]:
+    items = [batches] if isinstance(batches, Mapping) else read(name, batches, 5000)
+    first = items[0]
+    if isinstance(first, list) and not any(isinstance(x, list | Mapping) for x in first):
+        items = [items]
+    return [_mask_of(name, batch) for batch in items]
+
+
+def _mask_of(name: str, batch: Any) -> np.ndarray:
+    """0 on padding, and elsewhere the number of the example within its row."""
+    if not isinstance(batch, Mapping):
+        mask = _grid(name, batch)
+    elif "position_ids" in batch:
+        starts = _grid(name, batch["position_ids"]) == 0
+        real = _grid(name, batch.get("attention_mask", np.ones_like(starts))) > 0
+        mask = real * np.maximum(1, (starts & real).cumsum(axis=1))
+    else:
+        mask = _grid(name, batch.get("attention_mask"))
+    if mask.min() < 0 or mask.max() > mask.shape[1]:
+        raise ValueError(
+            f"{name!r} holds values from {mask.min()} to {mask.max()}, so it is not a mask. "
+            "Pass the attention_mask, and not the input_ids."
+        )
+    return mask
+
+
+def _grid(name: str, rows: Any) -> np.ndarray:
+    try:
+        grid = np.array(plain(rows), dtype=np.int64)
+        if grid.ndim == 2 and grid.size:
+            return grid
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(
+        f"Each batch of {name!r} must be a mask of shape (rows, positions), or a dict with such "
+        "an 'attention_mask'. Are its rows padded to one length?"
+    )
