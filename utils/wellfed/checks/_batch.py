@@ -1,0 +1,124 @@
+"""A batch as the rules see it, whichever framework it came from, and their shared wording."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from .report import Finding
+
+
+@dataclass
+class Batch:
+    outputs: Any
+    labels: Any
+    kind: str  # Labels are class "ids", "rows" of probabilities, "binary" or any "values".
+    takes: str  # Outputs are "logits", "probabilities", "log-probabilities" or any "values".
+    axis: int  # The class axis of the outputs.
+    num_classes: int | None
+    ignore: int | None
+    smoothing: float
+    xp: Any  # torch or keras.ops; the rules use only what they spell alike.
+    host: Callable[[Any], np.ndarray]
+    pick: Callable[[Any], Any]  # The output that each id names.
+    fails: Callable[[Any], bool]  # Runs the real loss on these labels. For suspect batches only.
+    keras: bool = False
+    averages: bool = False  # Whether the loss divides by the labels' total weight.
+    weights: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def classes(self) -> int:
+        return self.outputs.shape[self.axis]
+
+    @cached_property
+    def in_range(self) -> Any:
+        return (self.labels > -1) & (self.labels < self.classes)  # Keras truncates -0.5 to 0.
+
+    @cached_property
+    def counted(self) -> Any:
+        if self.ignore is None:
+            return self.xp.ones_like(self.in_range)
+        return self.labels != self.ignore
+
+    @cached_property
+    def safe_ids(self) -> Any:
+        return self.xp.where(self.in_range, self.labels, 0)
+
+    @cached_property
+    def highest(self) -> Any:
+        """The largest output, of each row if there are classes. NaN wins."""
+        if self.kind in ("ids", "rows"):
+            return self.xp.amax(self.outputs, self.axis)
+        return self.xp.amax(self.outputs)
+
+    @cached_property
+    def lowest(self) -> Any:
+        return self.xp.amin(self.outputs)
+
+    def verdict(self) -> Literal["error", "warning"]:
+        """Ask the real loss, with the ids that another rule rejects put right."""
+        labels = self.labels
+        if self.kind == "ids":
+            labels = self.xp.where(self.counted, self.safe_ids, labels)
+        return "error" if self.fails(labels) else "warning"
+
+
+def first(rules: Iterable[Callable[[Batch], Finding | None]], batch: Batch) -> Finding | None:
+    return next(filter(None, (rule(batch) for rule in rules)), None)
+
+
+def comes_from(value: Any, *packages: str) -> bool:
+    return any(cls.__module__.partition(".")[0] in packages for cls in type(value).__mro__)
+
+
+def number(value: Any) -> str:
+    """Short, but never so short that 1.00001 reads as 1."""
+    if float(value).is_integer() and abs(float(value)) < 1e15:
+        return str(int(value))
+    return f"{value:.9g}" if float(f"{value:.4g}").is_integer() else f"{value:.4g}"
+
+
+def cite(name: str, values: np.ndarray, bad: Any, but: str = "", verb: str = "is") -> str:
+    """The first bad positions, their values, and how many there are."""
+    places = [np.unravel_index(i, values.shape) for i in np.flatnonzero(bad)[:3]]
+    cited = ", ".join(
+        f"{name}{[int(i) for i in at] or ''} {verb} {number(values[at])}" for at in places
+    )
+    unit = "rows" if verb != "is" else "labels" if name == "labels" else "values"
+    return f"{cited}{but and ', but '}{but} ({np.count_nonzero(bad)} of {values.size} {unit})."
+
+
+def not_a_tensor(name: str, value: Any) -> Finding:
+    kind = "None" if value is None else f"of type {type(value).__name__}"
+    sample = value
+    while isinstance(sample, list | tuple) and sample:
+        sample = sample[0]
+    if value is None:
+        cause, fix = "A function probably returned nothing.", f"see where {name} comes from."
+    elif hasattr(value, "logits"):
+        cause, fix = "This is the model's whole result.", f"pass {name}.logits."
+    elif isinstance(value, Mapping) and "input_ids" in value and name == "labels":
+        cause, fix = "This came from a tokenizer.", "pass class ids; labels are never tokenized."
+    elif isinstance(value, Mapping):
+        cause, fix = "It holds several fields.", "pass the one that the loss needs."
+    elif isinstance(sample, str | bytes) or (
+        isinstance(value, np.ndarray) and value.dtype.kind in "SU"
+    ):
+        cause, fix = "It holds text.", "map each class name to an id when you load the data."
+    elif isinstance(value, list | tuple) and getattr(sample, "ndim", 0):
+        cause, fix = "It holds several arrays.", "pass the one that the loss needs, or stack them."
+    else:
+        cause = "The loss does not convert it."
+        fix = "make it a dense tensor of numbers, in the same framework as the loss."
+    return Finding("not-a-tensor", "error", f"{name} is {kind}.\n{cause}", fix)
+
+
+def unsupported(loss: Any) -> TypeError:
+    return TypeError(
+        f"Cannot check the loss {getattr(loss, '__name__', type(loss).__name__)}. Pass an instance "
+        "of torch.nn's CrossEntropyLoss, NLLLoss, BCELoss, BCEWithLogitsLoss, MSELoss or L1Loss. "
+        "check_labels also takes keras.losses' SparseCategoricalCrossentropy, "
+        "CategoricalCrossentropy, BinaryCrossentropy, MeanSquaredError and MeanAbsoluteError."
+    )

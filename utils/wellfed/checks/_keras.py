@@ -1,0 +1,113 @@
+"""`check_labels` for Keras: reading the loss, and matching shapes as Keras does."""
+
+import warnings
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import losses, ops
+
+from ._batch import Batch, not_a_tensor, unsupported
+from ._shapes import check_shapes
+from ._values import check_values
+from .report import Finding
+
+_KINDS = {
+    losses.SparseCategoricalCrossentropy: "ids",
+    losses.CategoricalCrossentropy: "rows",
+    losses.BinaryCrossentropy: "binary",
+    losses.MeanSquaredError: "values",
+    losses.MeanAbsoluteError: "values",
+}
+
+
+def check(outputs: Any, labels: Any, num_classes: int | None, loss: Any) -> list[Finding]:
+    if keras.backend.backend() != "tensorflow" or not tf.executing_eagerly():
+        raise TypeError("check_labels reads values: use Keras on TensorFlow, outside tf.function.")
+    if loss is None:
+        one_hot = getattr(labels, "shape", None) == getattr(outputs, "shape", ())
+        default = (
+            losses.CategoricalCrossentropy if one_hot else losses.SparseCategoricalCrossentropy
+        )
+        loss = default(from_logits=True)
+    if (kind := _KINDS.get(type(loss))) is None:
+        raise unsupported(loss)
+    config = loss.get_config()
+    takes = "values" if kind == "values" else "logits" if config["from_logits"] else "probabilities"
+
+    def fails(other: Any) -> bool:
+        return _fails(loss, outputs, labels if other is None else other)
+
+    tensors = []
+    for name, value in (("outputs", outputs), ("labels", labels)):
+        try:
+            tensors.append(ops.convert_to_tensor(value, loss.dtype, sparse=False, ragged=False))
+        except Exception:
+            return [not_a_tensor(name, value)]
+        if not tf.is_tensor(tensors[-1]) or not hasattr(tensors[-1], "numpy"):
+            return [not_a_tensor(name, value)]
+    scores, targets = _same_rank(*tensors, kind)
+    if hasattr(scores, "_keras_logits") and kind != "values" and config.get("ignore_class") is None:
+        scores, takes = scores._keras_logits, "logits"  # The loss looks behind Keras's softmax.
+    rank, setting = len(scores.shape), config.get("axis", -1)
+    axis = setting % max(rank, 1)
+    if kind == "ids" and len(targets.shape) == rank > 0 and targets.shape[axis] == 1:
+        targets = ops.squeeze(targets, axis)
+
+    def pick(ids: Any) -> Any:
+        ids = ops.expand_dims(ops.cast(ids, "int32"), axis)
+        return ops.squeeze(ops.take_along_axis(scores, ids, axis), axis)
+
+    batch = Batch(
+        *(scores, targets, kind, takes, axis, num_classes),
+        ignore=config.get("ignore_class"),
+        smoothing=config.get("label_smoothing", 0),
+        xp=ops,
+        host=lambda x: np.asarray(x if x.dtype == tf.bool else ops.cast(x, "float32")),
+        pick=pick,
+        fails=fails,
+        keras=True,
+    )
+    shape = check_shapes(batch)
+    if shape and shape.code != "shapes-broadcast":
+        return [shape]
+    found = check_values(batch) + ([shape] if shape else [])
+    if any(finding.severity == "error" for finding in found):
+        return found
+    # What Keras makes of these differs between its versions, so the loss itself decides.
+    for name, value in (("outputs", outputs), ("labels", labels)):
+        if not isinstance(value, np.ndarray | tf.Tensor | tf.Variable) and fails(None):
+            return [not_a_tensor(name, value)]
+    usual = setting == -1 and rank > 0 and 0 <= batch.smoothing <= 1
+    if not (usual and (kind != "ids" or batch.classes > 1)) and fails(None):
+        message = (
+            f"The loss fails on outputs of shape {tuple(scores.shape)} with axis={setting} and "
+            f"label_smoothing={batch.smoothing}.\nKeras does not support that combination."
+        )
+        fix = "put two or more classes on the last axis, and keep label_smoothing from 0 to 1."
+        return [Finding("loss-setting", "error", message, fix)]
+    return found
+
+
+def _same_rank(outputs: Any, labels: Any, kind: str) -> tuple[Any, Any]:
+    """Keras forgives one trailing axis of size 1, on either side."""
+    extra = len(outputs.shape) - len(labels.shape)
+    if extra == 1 and outputs.shape[-1] == 1 and kind != "ids":
+        return (outputs, labels[:, None]) if len(labels.shape) == 1 else (outputs[..., 0], labels)
+    if extra == -1 and labels.shape[-1] == 1:
+        return (outputs[:, None], labels) if len(outputs.shape) == 1 else (outputs, labels[..., 0])
+    return outputs, labels
+
+
+def _fails(loss: Any, outputs: Any, labels: Any) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"), tf.GradientTape() as tape:
+            outputs = tf.nest.map_structure(lambda x: ops.convert_to_tensor(x, loss.dtype), outputs)
+            tape.watch(outputs)
+            value = loss(labels, outputs)
+        gradient = tape.gradient(value, outputs)
+        results = [x for x in tf.nest.flatten([value, gradient]) if x is not None]
+        return not all(ops.all(ops.isfinite(x)) for x in results)
+    except Exception:
+        return True

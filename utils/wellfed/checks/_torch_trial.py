@@ -1,0 +1,60 @@
+"""Try the real PyTorch loss, always on the CPU, where a failure harms nothing."""
+
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def sketch(tensor: Tensor) -> tuple[int, torch.dtype, bool]:
+    return tensor.ndim, tensor.dtype, tensor.requires_grad
+
+
+@lru_cache(maxsize=1024)
+def would_accept(function: Any, autocast: bool, *sketches: Any, **settings: Any) -> bool:
+    """Try the real loss on one element: what it takes differs between versions of PyTorch."""
+
+    def attempt() -> None:
+        def build(ndim: int, dtype: torch.dtype, grad: bool) -> Tensor:
+            return torch.zeros((1,) * ndim, dtype=dtype, requires_grad=grad)
+
+        built = {k: build(*v) if isinstance(v, tuple) else v for k, v in settings.items()}
+        _finite(function, autocast, build(*sketches[0]), build(*sketches[1]), built)
+
+    return _isolated(attempt) is not False
+
+
+def succeeds(function: Any, autocast: bool, outputs: Tensor, labels: Tensor, settings: Any) -> bool:
+    """Whether the real loss and its gradient are finite."""
+
+    def attempt() -> bool:
+        moved = {k: v.cpu().clone() if isinstance(v, Tensor) else v for k, v in settings.items()}
+        return _finite(function, autocast, copies[0].clone(), copies[1].clone(), moved)
+
+    if not has_values(outputs):
+        return False
+    copies = outputs.cpu(), labels.cpu()
+    return bool(_isolated(attempt))
+
+
+def _finite(function: Any, autocast: bool, outputs: Tensor, labels: Tensor, settings: Any) -> bool:
+    outputs.requires_grad_(outputs.is_floating_point())
+    with torch.autocast("cpu", enabled=autocast):
+        value = function(outputs, labels, **settings)
+    gradient = torch.autograd.grad(value.sum(), outputs) if outputs.requires_grad else ()
+    return all(tensor.isfinite().all() for tensor in (value, *gradient))
+
+
+def _isolated(attempt: Callable[[], Any]) -> Any:
+    """False if it raises. A new thread is free of the caller's no_grad and other modes."""
+    with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(1) as pool:
+        future = pool.submit(attempt)
+        return False if future.exception() else future.result()
+
+
+def has_values(tensor: Tensor) -> bool:
+    return not tensor.is_meta and type(tensor).__name__ != "FakeTensor"

@@ -1,0 +1,37 @@
+"""Check a batch's outputs and labels against the loss that will receive them."""
+
+from numbers import Integral
+from typing import Any
+
+from ._batch import comes_from, not_a_tensor, unsupported
+from .report import Report
+
+
+def check_labels(
+    outputs: Any, labels: Any, num_classes: int | None = None, *, loss: Any = None
+) -> Report:
+    """Say whether `loss` would fail on this batch, or run and almost surely be wrong.
+
+    `loss` is a PyTorch or Keras loss object, by default cross-entropy on logits. `num_classes`
+    is the number of classes in your data, to compare with the width of `outputs`.
+
+    >>> import torch
+    >>> check_labels(torch.zeros(4, 3), torch.tensor([1, 2, 3, 1]))
+    error  label-out-of-range: labels[2] is 3, but 3 classes allow 0 to 2 (1 of 4 labels).
+           The labels run from 1 to 3, so they are probably numbered from 1.
+           Fix: subtract 1 when you load them.
+    """
+    if num_classes is not None and not (isinstance(num_classes, Integral) and num_classes > 0):
+        raise ValueError(
+            f"num_classes must be a positive integer, not {num_classes!r}. A loss goes in loss=."
+        )
+    source = outputs if loss is None else loss
+    if comes_from(source, "torch"):
+        from ._torch import check
+    elif comes_from(source, "keras", "tensorflow"):
+        from ._keras import check
+    elif loss is None:
+        return Report([not_a_tensor("outputs", outputs)])
+    else:
+        raise unsupported(loss)
+    return Report(check(outputs, labels, num_classes, loss))
