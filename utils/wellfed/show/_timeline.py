@@ -1,0 +1,121 @@
+"""When the training loop waits, and what the pipeline is doing meanwhile."""
+
+from itertools import cycle
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from wellfed.show._picture import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    PALETTE,
+    PINK,
+    RED,
+    SKY,
+    Picture,
+    add_legend,
+    finish,
+    named,
+    new_figure,
+    styled,
+)
+from wellfed.show._trace import TRAIN, WAIT, Run, Span, Step, Trace
+
+_LOOP_COLORS = {WAIT: RED, TRAIN: BLUE}
+_STAGE_COLORS = (SKY, GREEN, ORANGE, PINK, *PALETTE[6:])
+_Lanes = list[tuple[str, list[Span]]]
+
+
+def timeline(runs: Any, *, step: Step = 0.0, title: str = "When the loop waits") -> Picture:
+    """Draw a measured run, or a dict of them by caption, on one time axis.
+
+    A run comes from `Trace.measure`. Each stage gets a lane, and one for each DataLoader worker;
+    spans that overlap share their lane's height. Any other iterable is a pipeline, and is
+    measured now for one epoch, with `step` as the training step: a function, or seconds.
+
+    >>> timeline({"a list": [1, 2, 3]}, step=0.01, title="Data in memory is ready at once")
+    Data in memory is ready at once
+    a list: 3 batches in ... s, of which the loop waited ... s
+    """
+    measured = {caption: _measured(run, step) for caption, run in named(runs, "").items()}
+    return _draw(measured, title)
+
+
+def _measured(run: Any, step: Step) -> Run:
+    if isinstance(run, Trace):
+        raise TypeError("Pass what the trace measured: timeline(trace.measure(pipeline, step)).")
+    return run if isinstance(run, Run) else Trace().measure(run, step)
+
+
+@styled
+def _draw(runs: dict[str, Run], title: str) -> Picture:
+    names = dict.fromkeys(span.name for run in runs.values() for span in run.spans)
+    stages = [name for name in names if name not in _LOOP_COLORS]
+    colors = dict(zip(stages, cycle(_STAGE_COLORS))) | _LOOP_COLORS
+    lanes = [_lanes(run, stages) for run in runs.values()]
+    counts = [len(panel) for panel in lanes]
+    # Lanes get thinner to fit a slide, until their labels would touch.
+    margins = 1.4 + 0.4 * len(runs)
+    figure = new_figure(margins + min(max(4.7 - margins, 0.2 * sum(counts)), 0.5 * sum(counts)))
+    panels = figure.subplots(len(runs), sharex=True, squeeze=False, height_ratios=counts)[:, 0]
+    facts = []
+    for axes, (caption, run), panel in zip(panels, runs.items(), lanes, strict=True):
+        summary = f"{caption}: {run}" if caption else str(run)
+        axes.set_title(summary, loc="left")
+        _draw_lanes(axes, panel, colors, run.seconds)
+        for end in run.epoch_ends[:-1]:
+            axes.axvline(end, color="black", ls="--", lw=1.2)
+        facts.append(summary)
+        facts += [f"  {label}: {_describe(spans)}" for label, spans in panel[:-1]]
+    panels[-1].set(xlabel="seconds", xlim=(0, 1.01 * max(run.seconds for run in runs.values())))
+    add_legend(figure, {"waiting for a batch": RED, "training": BLUE})
+    return finish(figure, title, facts)
+
+
+def _lanes(run: Run, stages: list[str]) -> _Lanes:
+    """The main process's stages, then each worker's by its id, then the loop."""
+    lanes = []
+    for worker in [None, *sorted({s.worker for s in run.spans if s.worker is not None})]:
+        for name in stages:
+            if spans := [s for s in run.spans if (s.name, s.worker) == (name, worker)]:
+                lanes.append((name if worker is None else f"worker {worker}: {name}", spans))
+    return [*lanes, ("loop", [span for span in run.spans if span.name in _LOOP_COLORS])]
+
+
+def _draw_lanes(axes: Axes, lanes: _Lanes, colors: dict[str, str], seconds: float) -> None:
+    for y, (_, spans) in enumerate(lanes):
+        rows = _without_overlap(spans)
+        height = 0.8 / len(rows)
+        for index, row in enumerate(rows):
+            axes.broken_barh(
+                [(span.start, span.end - span.start) for span in row],
+                (y - 0.4 + index * height, height),
+                facecolors=[colors[span.name] for span in row],
+                edgecolor="white",
+                # An outline would hide a thin span.
+                linewidths=[float(span.end - span.start > seconds / 150) for span in row],
+            )
+    axes.set_yticks(range(len(lanes)), [label for label, _ in lanes])
+    axes.set_ylim(len(lanes) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+
+
+def _without_overlap(spans: list[Span]) -> list[list[Span]]:
+    rows: list[list[Span]] = []
+    for span in spans:
+        free = next((row for row in rows if row[-1].end <= span.start), None)
+        if free is None:
+            rows.append([span])
+        else:
+            free.append(span)
+    return rows
+
+
+def _describe(spans: list[Span]) -> str:
+    seconds = sum(span.end - span.start for span in spans)
+    return (
+        f"{len(spans):,} span{'s' * (len(spans) != 1)}, {seconds:.2f} s in all, "
+        f"at most {len(_without_overlap(spans))} at once"
+    )
