@@ -3,9 +3,12 @@
 python run.py lab [Jupyter options]   open the course in JupyterLab
 python run.py test [pytest options]   lint, types, unit tests and every lesson
 python run.py setup                   only make .venv
+python run.py fetch                   download the models, so that the course runs offline
 python run.py build [NN ...]          execute lessons from their source, and store the outputs
 python run.py colab [pytest options]  the tests on Colab's Python and library versions
 python run.py bench [NAME ...]        the benchmarks, each beside its peer
+python run.py site                    build the static site in build/site
+python run.py publish [URL]           stamp the public URL into badges and setup cells
 """
 
 # Standard library only, and readable by old Pythons, so that they get a message and no traceback.
@@ -21,7 +24,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 SUPPORTED = ("3.11", "3.12", "3.13")
 COLAB_PYTHON = "3.13"
-AUTHOR_TOOLS = ("build", "bench")
+AUTHOR_TOOLS = ("build", "bench", "site", "publish")
 
 INSTALL_FAILED = """
 The install did not finish; pip's own message is above. What it has installed is kept.
@@ -148,10 +151,11 @@ def run(environment: Path, module: str, *arguments: str) -> None:
 
 
 def lab(arguments: list[str]) -> None:
-    options = ["--LabApp.default_url=/lab/tree/notebooks/00_start_here.ipynb"]
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.append("--allow-root")
-    run(course_environment(), "jupyterlab", *options, *arguments)
+    run(course_environment(), "wellfed.cli", "start", str(ROOT), *arguments)
+
+
+def fetch(arguments: list[str]) -> None:
+    run(course_environment(), "wellfed.cli", "fetch", *arguments)
 
 
 def test(arguments: list[str]) -> None:
@@ -178,7 +182,7 @@ def colab(arguments: list[str]) -> None:
 
 def main(argv: list[str]) -> None:
     name, arguments = (argv[0], argv[1:]) if argv else ("--help", [])
-    tasks = {"lab": lab, "test": test, "setup": setup, "colab": colab}
+    tasks = {"lab": lab, "test": test, "setup": setup, "fetch": fetch, "colab": colab}
     if name in ("-h", "--help", "help"):
         print(__doc__)
     elif name in tasks:

@@ -12,6 +12,7 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 from nbformat import NotebookNode
 
 from tools import lessons
+from tools.slides import mark_slides
 
 CELL_SECONDS = 10
 
@@ -99,6 +100,7 @@ def build(source: Path, *, prose_only: bool = False, force: bool = False) -> Non
         reuse_outputs(notebook, lessons.read_notebook(target))
     else:
         print(f"  ran in {execute(notebook, target.parent):.0f} s")
+    mark_slides(notebook)
     lessons.write_notebook(notebook, target)
 
 

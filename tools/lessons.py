@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import re
 from pathlib import Path
 
 import jupytext
 import nbformat
 from nbformat import NotebookNode
+
+from tools import colab_links
 
 ROOT = Path(__file__).resolve().parents[1]
 NOTEBOOKS = ROOT / "notebooks"
@@ -45,12 +48,21 @@ def read_source(source: Path) -> NotebookNode:
         }
     )
     notebook.nbformat_minor = 5
-    for index, cell in enumerate(notebook.cells):
-        cell.id = f"cell-{index}"
+    notebook.cells = [part for cell in notebook.cells for part in _split_at_headings(cell)]
+    for cell in notebook.cells:
         cell.metadata = nbformat.from_dict({"tags": tags(cell)} if tags(cell) else {})
         if "setup" in tags(cell):
             cell.metadata["cellView"] = "form"
+    colab_links.stamp(notebook, f"notebooks/{source.stem}.ipynb")
     return notebook
+
+
+def _split_at_headings(cell: NotebookNode) -> list[NotebookNode]:
+    """A heading opens a slide, and a slide can only begin with a cell."""
+    if cell.cell_type != "markdown" or tags(cell):
+        return [cell]
+    parts = re.split(r"\n+(?=##+ )", cell.source)
+    return [nbformat.v4.new_markdown_cell(part) for part in parts]
 
 
 def read_notebook(path: Path) -> NotebookNode:
@@ -75,6 +87,8 @@ def was_edited(path: Path) -> bool:
 
 def write_notebook(notebook: NotebookNode, path: Path) -> None:
     notebook.metadata["wellfed"] = {"fingerprint": fingerprint(notebook)}
+    for index, cell in enumerate(notebook.cells):
+        cell.id = f"cell-{index}"
     nbformat.validate(notebook)
     partial = path.with_suffix(".partial")
     partial.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")

@@ -10,7 +10,7 @@ import pytest
 from tools import lessons
 from tools.lessons import VARYING, tags
 
-KNOWN_TAGS = {"setup", "exercise", "solution", "slow", VARYING}
+KNOWN_TAGS = {"setup", "badge", "exercise", "solution", "slow", VARYING}
 GPU_LESSONS = {"12", "13", "15"}
 
 
