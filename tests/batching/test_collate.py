@@ -1,0 +1,255 @@
+import pickle
+from collections import OrderedDict, UserDict, defaultdict, namedtuple
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from torch.utils.data import DataLoader, default_collate
+
+import wellfed as wf
+
+Pair = namedtuple("Pair", "image target")
+DTYPES = st.sampled_from(["bool", "uint8", "uint16", "int32", "int64", "float16", "float64"])
+FORMS = st.sampled_from([np.asarray, torch.from_numpy])
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    masks: object
+    name: str
+
+    def __post_init__(self):
+        assert isinstance(self.name, str)
+
+
+def column(values, **rules):
+    return wf.Collate(**rules)([{"x": value} for value in values])["x"]
+
+
+@st.composite
+def ragged(draw, fixed_rows=False):
+    dtype, rank = draw(DTYPES), draw(st.integers(1, 3))
+    shapes = st.tuples(*[st.integers(0, 3)] * rank)
+    if fixed_rows:
+        shapes = st.tuples(st.integers(0, 3), *map(st.just, draw(shapes)[1:]))
+    return draw(st.lists(arrays.arrays(dtype, shapes), min_size=1, max_size=4))
+
+
+@given(ragged(), FORMS, st.sampled_from([0, 1]))
+def test_unpadding_gives_back_every_sample(values, form, fill):
+    batch, sizes = column(map(form, values), pad={"x": fill}, sizes=["x"])
+    assert batch.shape[1:] == tuple(sizes.max(0).values)
+    for row, size, value in zip(batch.numpy(), sizes.tolist(), values, strict=True):
+        inside = tuple(map(slice, size))
+        np.testing.assert_array_equal(row[inside], value, strict=True)
+        row[inside] = fill
+        assert (row == fill).all()
+
+
+@given(ragged(fixed_rows=True), FORMS)
+def test_splitting_gives_back_every_sample(values, form):
+    batch, sizes = column(map(form, values), concat=["x"], sizes=["x"])
+    for part, value in zip(batch.split(sizes[:, 0].tolist()), values, strict=True):
+        np.testing.assert_array_equal(part.numpy(), value, strict=True)
+
+
+@given(st.data(), DTYPES, arrays.array_shapes(min_dims=0, min_side=0, max_side=3), FORMS)
+def test_uniform_arrays_agree_with_default_collate(data, dtype, shape, form):
+    values = data.draw(st.lists(arrays.arrays(dtype, shape), min_size=1, max_size=4))
+    samples = [
+        {"a": Pair(form(v), [form(v[None]), {"n": i, "f": i / 3, "b": i > 1, "s": np.int16(i)}])}
+        for i, v in enumerate(values)
+    ]
+    torch.testing.assert_close(
+        wf.Collate()(samples), default_collate(samples), rtol=0, atol=0, equal_nan=True
+    )
+
+
+NUMBERS = st.integers(-(2**65), 2**65) | st.floats(allow_nan=False) | st.booleans()
+
+
+@given(st.lists(st.lists(st.integers(-9, 9) | NUMBERS, max_size=4), min_size=1, max_size=3))
+def test_python_numbers_come_back_exactly_or_are_refused(rows):
+    try:
+        batch = column(rows, pad={"x": 0})
+    except ValueError as error:
+        assert "field 'x', sample" in str(error)
+        assert any(type(n) is int and abs(n) > 2**53 for row in rows for n in row)
+    else:
+        assert batch.tolist() == [row + [0] * (batch.shape[1] - len(row)) for row in rows]
+
+
+@given(st.lists(st.lists(st.integers(-(2**63), 2**63 - 1), max_size=5), min_size=1, max_size=4))
+def test_token_ids_take_the_same_values_with_and_without_sizes(rows):
+    batch = column(rows, pad={"x": -100})
+    torch.testing.assert_close(batch, column(rows, pad={"x": -100}, sizes="x")[0], rtol=0, atol=0)
+    assert batch.dtype == torch.int64
+
+
+def test_a_list_of_numbers_is_a_row():
+    rows = [[1, 2, 3], [4, 5, 6]]
+    assert wf.Collate()(rows).tolist() == column(rows).tolist() == rows
+    assert column([list(torch.tensor(row)) for row in rows]).tolist() == rows
+    assert column([[(0, 1), (1, 3)], [(0, 2)]], pad={"x": 0}).shape == (2, 2, 2)
+    assert column([(1, 2), (3,)], pad={"x": 0}).tolist() == [[1, 2], [3, 0]]
+    assert column([[True], [False, True]], pad={"x": 0}).dtype == torch.bool
+
+
+@pytest.mark.parametrize(
+    "values", [["pos", "neg"], [b"a", b"b"], [["a", "b"], [], ["c"]], [np.array(["a"])] * 2]
+)
+def test_text_stays_one_entry_for_each_sample(values):
+    assert column(values) == wf.Collate()(values) == values
+
+
+def test_containers_keep_their_type_and_names_work_at_any_depth():
+    samples = [Pair(np.ones(2), {"deep": (Target(np.ones((n, 2)), "a"), n)}) for n in (0, 3)]
+    batch = wf.Collate(pad={"masks": 0})(samples)
+    target, counts = batch.target["deep"]
+    assert type(batch) is Pair and type(target) is Target and target.name == ["a", "a"]
+    assert target.masks.shape == (2, 3, 2) and counts.tolist() == [0, 3]
+    assert samples[0].target["deep"][0].name == "a"
+    for kind in (OrderedDict, UserDict):
+        assert type(wf.Collate()([kind(a=1), {"a": 2}])) is kind
+    assert wf.Collate()([defaultdict(list, a=1)]) == {"a": 1}
+
+
+def test_positions_name_a_tuples_fields_and_the_nearest_name_wins():
+    collate = wf.Collate(pad={0: 0, "tags": -100}, keep=[1])
+    inputs, rest = collate([({"ids": [1] * n, "tags": [2] * n}, None) for n in (1, 2)])
+    assert inputs["ids"].tolist() == [[1, 0], [1, 1]] and rest == [None, None]
+    assert inputs["tags"].tolist() == [[2, -100], [2, 2]]
+
+
+@pytest.mark.parametrize("form", [np.asarray, torch.from_numpy, list, np.ndarray.tolist])
+def test_instance_masks_including_none(form):
+    masks = [form(np.ones((n, 4, 4), bool)) for n in (0, 2, 1)]
+    batch, sizes = column(masks, pad={"x": 0}, sizes=["x"])
+    assert batch.shape == (3, 2, 4, 4) and batch.dtype == torch.bool
+    assert sizes[:, 0].tolist() == batch.flatten(2).any(2).sum(1).tolist() == [0, 2, 1]
+    assert column(masks, concat=["x"]).shape == (3, 4, 4)
+    assert [len(kept) for kept in column(masks, keep=["x"])] == [0, 2, 1]
+
+
+def test_no_sample_has_a_mask():
+    batch = column([np.zeros((0, 4, 4), bool)] * 2, pad={"x": 0})
+    assert batch.shape == (2, 0, 4, 4) and batch.dtype == torch.bool
+    assert column([[], []], pad={"x": 0}).shape == (2, 0)
+
+
+def test_an_empty_array_does_not_decide_the_dtype():
+    assert column([np.zeros((0, 4)), np.ones((1, 4), "f4")], concat=["x"]).dtype == torch.float32
+
+
+@pytest.mark.filterwarnings("error")
+def test_flipped_read_only_and_big_endian_arrays():
+    row = np.array([[1, 2]], dtype="int32")
+    values = [row[::-1], row[:, ::-1], np.broadcast_to(row, (1, 2)), row.astype(">i4")]
+    assert column(values).tolist() == [value.tolist() for value in values]
+
+
+@pytest.mark.parametrize("rules", [{}, {"pad": {"x": 0}}, {"concat": ["x"]}])
+def test_gradients_flow_and_the_batch_is_a_copy(rules):
+    value = torch.ones(2, requires_grad=True)
+    batch = column([value], **rules)
+    batch.mul_(3).sum().backward()
+    assert value.tolist() == [1, 1] and value.grad.tolist() == [3, 3]
+
+
+PAD = {"pad": {"x": 0}}
+
+
+@pytest.mark.parametrize(
+    ("values", "rules", "message"),
+    [
+        ([1, None], {}, "sample 1 is None"),
+        ([None, [1]], PAD, "sample 0 is None"),
+        ([np.ones((2, 4)), np.ones((3, 4))], {}, r"sample 1 has shape \(3, 4\).*pad="),
+        ([[1], []], {}, r"sample 1 has shape \(0,\)"),
+        ([np.ones((2, 4)), np.ones(4)], PAD, "sample 1 has rank 1, but sample 0 has 2"),
+        ([np.ones((2, 4)), np.ones((2, 5))], {"concat": "x"}, "sample 1 has rows of shape"),
+        ([np.uint8([1]), np.int64([300])], {}, "sample 1 has dtype torch.int64"),
+        ([np.uint8([1]), [300]], PAD, "sample 1 has values that torch.uint8 would lose"),
+        ([1.5, np.int64(1)], {}, "sample 0 has values that torch.int64 would lose"),
+        ([0.5, 2**53 + 1], {}, "sample 1 has values"),
+        ([[1], [0.5, 2**53 + 1]], PAD, "sample 1 has numbers"),
+        ([1, 2**70], {}, "sample 1 has numbers"),
+        ([np.uint8([1])], {"pad": {"x": -100}}, "sample 0 .* cannot hold the pad value -100"),
+        ([[1]], {"pad": {"x": 0.5}}, "sample 0 .* cannot hold the pad value 0.5"),
+        ([np.float16([1])], {"pad": {"x": -1e9}}, "sample 0 .* cannot hold"),
+        ([[[1]], [[1], [2, 3]]], PAD, "sample 1 has rows of unequal length"),
+        ([[torch.ones(1), torch.ones(2)]], PAD, "sample 0 has tensors of several shapes"),
+        ([1, []], PAD, "sample 1 is an empty list"),
+        ([1, "1"], {}, "sample 1 has type str, but sample 0 has int"),
+        ([[{"a": 1}], [{"a": 1}] * 2], {}, "sample 1 has length 2.*keep="),
+        ([Path("a")], {}, "sample 0 has type .*Path.*keep="),
+    ],
+)
+def test_an_error_names_the_field_and_the_sample(values, rules, message):
+    with pytest.raises(ValueError, match=f"field 'target.x', {message}"):
+        wf.Collate(**rules)([{"target": {"x": value}} for value in values])
+
+
+@given(st.integers(1, 4), st.sampled_from(["missing", "extra", "none", "rank", "dtype"]))
+def test_the_faulty_sample_is_found_wherever_it_is(index, fault):
+    good = np.ones(2, "uint8")
+    samples = [{"x": good} for _ in range(5)]
+    samples[index] = {
+        "missing": {},
+        "extra": {"x": good, "y": 1},
+        "none": {"x": None},
+        "rank": {"x": good[None]},
+        "dtype": {"x": np.array([300])},
+    }[fault]
+    with pytest.raises(ValueError, match=f"'{'y' if fault == 'extra' else 'x'}', sample {index} "):
+        wf.Collate(**PAD)(samples)
+
+
+def test_a_none_sample_an_empty_batch_and_a_dict_of_columns():
+    with pytest.raises(ValueError, match="sample 1 is None. Filter"):
+        wf.Collate()([{"x": 1}, None])
+    with pytest.raises(ValueError, match="no samples"):
+        wf.Collate()([])
+    with pytest.raises(TypeError, match="list of samples, not a dict"):
+        wf.Collate()({"x": [1, 2]})
+
+
+@pytest.mark.parametrize(
+    ("rules", "error", "message"),
+    [
+        ({"pad": ["x"]}, TypeError, "takes a dict"),
+        ({"pad": {"x": None}}, TypeError, "pad token"),
+        ({"sizes": True}, TypeError, "takes field names"),
+        ({**PAD, "keep": ["x"]}, ValueError, "named twice"),
+        ({"sizes": ["x"]}, ValueError, "also be in pad or concat"),
+    ],
+)
+def test_bad_rules_fail_at_once(rules, error, message):
+    with pytest.raises(error, match=message):
+        wf.Collate(**rules)
+
+
+def test_spawned_workers_give_the_same_batches_and_errors():
+    collate = wf.Collate(pad={"masks": 0, "ids": -100}, concat=["points"], sizes=["masks"])
+    assert repr(pickle.loads(pickle.dumps(collate))) == repr(collate)
+    samples = [
+        {
+            "image": np.full((2, 2), n, "uint8"),
+            "nothing": np.zeros(0),
+            "ids": [n] * (n + 1),
+            "target": {"masks": np.ones((n, 2, 2), bool), "points": torch.ones(n, 2)},
+        }
+        for n in (0, 0, 1, 3, 2, 2)
+    ]
+    samples[5]["image"] = np.full((2, 2), 300)
+    options = {"num_workers": 2, "multiprocessing_context": "spawn", "timeout": 200}
+    batches = iter(DataLoader(samples, 2, collate_fn=collate, **options))
+    for start in (0, 2):
+        torch.testing.assert_close(next(batches), collate(samples[start : start + 2]))
+    with pytest.raises(ValueError, match="field 'image', sample 1 has dtype"):
+        next(batches)

@@ -1,0 +1,75 @@
+"""Turn a field's numbers into tensors of one dtype, without changing any of them."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from wellfed.batching._nested import NUMBER, Field
+
+ARRAY = (torch.Tensor, np.ndarray)
+
+
+def is_numeric(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "biufc"
+    return isinstance(value, (torch.Tensor, *NUMBER))
+
+
+def tensors_of(field: Field, dtype_if_unknown: torch.dtype = torch.int64) -> list[torch.Tensor]:
+    """Arrays must share a dtype. Python numbers, lists and empty arrays adopt it."""
+    tensors = [_tensor(field, index) for index in range(len(field.values))]
+    typed = [isinstance(value, (*ARRAY, np.generic)) for value in field.values]
+    stated = [t.dtype if own and t.numel() else None for t, own in zip(tensors, typed, strict=True)]
+    field.require_same("dtype", stated, "Converting could lose values, so give all one dtype.")
+    candidates = (
+        [dtype for dtype in stated if dtype]
+        or [tensor.dtype for tensor in tensors if tensor.numel()]
+        or [tensor.dtype for tensor, own in zip(tensors, typed, strict=True) if own]
+        or [dtype_if_unknown]
+    )
+    dtype = max(candidates, key=_width)
+    for index, tensor in enumerate(tensors):
+        if tensor.dtype != dtype:
+            if not holds_exactly(dtype, tensor):
+                raise field.error(index, f"has values that {dtype} would lose. Give all one dtype.")
+            tensors[index] = tensor.to(dtype)
+    return tensors
+
+
+def holds_exactly(dtype: torch.dtype, tensor: torch.Tensor) -> bool:
+    if tensor.is_complex() and not dtype.is_complex:
+        return False
+    pairs = zip(tensor.flatten().tolist(), tensor.to(dtype).flatten().tolist(), strict=True)
+    return all(old == new or (old != old and new != new) for old, new in pairs)
+
+
+def _width(dtype: torch.dtype) -> tuple[int, ...]:
+    return dtype.is_complex, dtype.is_floating_point, dtype.itemsize, dtype != torch.bool
+
+
+def _tensor(field: Field, index: int) -> torch.Tensor:
+    value = field.values[index]
+    if isinstance(value, torch.Tensor):
+        return value
+    if isinstance(value, list) and value and all(map(torch.is_tensor, value)):
+        if len({(item.shape, item.dtype) for item in value}) == 1:
+            return torch.stack(value)
+        raise field.error(index, "has tensors of several shapes or dtypes. Make them one tensor.")
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise field.error(index, "has rows of unequal length. Make them one array.") from None
+    if array.dtype == object or (array is not value and _was_rounded(value, array)):
+        raise field.error(index, "has numbers that no one dtype can hold. Keep it as a list.")
+    # torch cannot share a flipped, read-only or big-endian array.
+    if min(array.strides, default=0) < 0 or not (array.flags.writeable and array.dtype.isnative):
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+    return torch.from_numpy(array)
+
+
+def _was_rounded(value: Any, array: np.ndarray) -> bool:
+    """NumPy rounds a huge integer that shares a list with a float."""
+    if array.dtype != np.float64 or not (huge := np.abs(array) >= 2**53).any():
+        return False
+    return bool(np.array(value, dtype=object)[huge].tolist() != array[huge].tolist())

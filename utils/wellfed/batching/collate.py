@@ -1,0 +1,168 @@
+"""A collate function for nested samples whose fields differ in size."""
+
+import math
+import struct
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import default_collate
+
+from wellfed.batching._nested import NUMBER, TEXT, Field, is_list_of
+from wellfed.batching._tensors import ARRAY, holds_exactly, is_numeric, tensors_of
+
+_Names = Iterable[str | int]
+
+
+class Collate:
+    """A `collate_fn` that stacks each field, unless its name or tuple position is given here.
+
+    `pad` maps a field to the value that fills it out on every axis. Fields in `concat` are joined
+    along their first axis, and those in `keep` stay lists. A padded or joined field that is also
+    in `sizes` comes as a pair: the tensor, and each sample's true shape.
+
+    >>> collate = Collate(pad={"ids": 0}, concat=("points",), keep=("note",))
+    >>> batch = collate([{"ids": [5, 6], "points": [1], "note": None},
+    ...                  {"ids": [7], "points": [2, 3], "note": "short"}])
+    >>> batch["ids"].tolist(), batch["points"], batch["note"]
+    ([[5, 6], [7, 0]], tensor([1, 2, 3]), [None, 'short'])
+    """
+
+    def __init__(
+        self,
+        pad: Mapping[Any, float] | None = None,
+        concat: _Names = (),
+        keep: _Names = (),
+        *,
+        sizes: _Names = (),
+    ) -> None:
+        if not isinstance(pad, Mapping | None):
+            raise TypeError(f"pad takes a dict such as {{'input_ids': 0}}, not {pad!r}.")
+        self._pad = {name: _pad_value(name, value) for name, value in (pad or {}).items()}
+        self._concat, self._keep = _names("concat", concat), _names("keep", keep)
+        self._sizes = _names("sizes", sizes)
+        named = [*self._pad, *self._concat, *self._keep]
+        if twice := [name for name in named if named.count(name) > 1]:
+            raise ValueError(f"{twice[0]!r} is named twice. Choose one of pad, concat and keep.")
+        if stray := [name for name in self._sizes if name not in (*self._pad, *self._concat)]:
+            raise ValueError(f"{stray[0]!r} is in sizes, so it must also be in pad or concat.")
+
+    def __repr__(self) -> str:
+        rules = f"pad={self._pad}, concat={self._concat}, keep={self._keep}, sizes={self._sizes}"
+        return f"Collate({rules})"
+
+    def __call__(self, samples: Iterable[Any]) -> Any:
+        return self._collate(Field.root(samples, "sample"), rule=None)
+
+    def _collate(self, field: Field, rule: Any) -> Any:
+        """`rule` is the nearest name on the field's path that is in pad or concat."""
+        values, name = field.values, field.path[-1] if field.path else None
+        if name in self._keep:
+            return values
+        if name in self._pad or name in self._concat:
+            rule = name
+        if rule not in (*self._concat, *self._sizes):
+            batch = _from_python_ints(values, self._pad.get(rule))
+            if batch is not None:
+                return batch
+        if all(_is_one_array(value, ragged=rule is not None) for value in values):
+            return self._join(field, rule)
+        if all(map(_is_text, values)):
+            return values
+        keep = f"name it in keep=({name!r},)" if field.path else "put it in a dict and use keep="
+        for index, value in enumerate(values):
+            if value is None:
+                fix = f"fill it in, or {keep}" if field.path else "and skip a batch that is empty"
+                raise field.error(index, f"is None. Filter such samples out first, {fix}.")
+        return field.walk(lambda part: self._collate(part, rule), f"To get a list, {keep}.")
+
+    def _join(self, field: Field, rule: Any) -> Any:
+        value = self._pad.get(rule, 0)
+        tensors = tensors_of(field, torch.float64 if isinstance(value, float) else torch.int64)
+        if rule is not None:
+            tensors = _with_one_rank(field, tensors)
+        shapes = [tuple(tensor.shape) for tensor in tensors]
+        if rule in self._pad:
+            batch = _padded(field, tensors, value)
+        elif rule in self._concat:
+            field.require_same("rows of shape", [s[1:] for s in shapes], "Pad the field instead.")
+            batch = torch.cat(torch.atleast_1d(tensors))
+        else:
+            fix = "If its size varies, name the field in pad=, concat= or keep=."
+            field.require_same("shape", shapes, fix if field.path else f"Put it in a dict. {fix}")
+            batch = default_collate(tensors)  # In a worker, this writes straight to shared memory.
+        return (batch, torch.tensor(shapes, dtype=torch.int64)) if rule in self._sizes else batch
+
+
+def _names(option: str, names: _Names) -> tuple[Any, ...]:
+    if not isinstance(names, Iterable):
+        raise TypeError(f"{option} takes field names, as in {option}=('masks',), not {names!r}.")
+    return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
+
+
+def _pad_value(name: Any, value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, int | float):
+        hint = " Does the tokenizer have a pad token?" if value is None else ""
+        raise TypeError(f"The pad value of {name!r} must be a number, not {value!r}.{hint}")
+    return value
+
+
+def _is_one_array(value: Any, ragged: bool) -> bool:
+    """A tuple, or a list of arrays, holds separate fields unless the caller named it as ragged."""
+    if type(value) is tuple:
+        return ragged and all(isinstance(item, NUMBER) for item in value)
+    if isinstance(value, list) and value and isinstance(value[0], ARRAY):
+        return all(is_numeric(item) and (ragged or not np.ndim(item)) for item in value)
+    return is_numeric(value) or is_list_of(value, NUMBER)
+
+
+def _is_text(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "SUT"
+    return isinstance(value, TEXT) or is_list_of(value, TEXT)
+
+
+def _with_one_rank(field: Field, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
+    """An empty list says "no rows", and takes the shape of a row from the other samples."""
+    blank = [isinstance(value, list | tuple) and not value for value in field.values]
+    ranks = [None if empty else tensor.ndim for tensor, empty in zip(tensors, blank, strict=True)]
+    field.require_same("rank", ranks, "Give all the same axes, an empty array too.")
+    if all(blank):
+        return tensors
+    model = tensors[blank.index(False)]
+    if any(blank) and not model.ndim:
+        raise field.error(blank.index(True), "is an empty list, but the others are single numbers.")
+    return [model[:0] if empty else tensor for tensor, empty in zip(tensors, blank, strict=True)]
+
+
+def _padded(field: Field, tensors: list[torch.Tensor], value: float) -> torch.Tensor:
+    dtype = tensors[0].dtype
+    if dtype.is_floating_point or dtype.is_complex:
+        fits = not math.isfinite(value) or abs(value) <= torch.finfo(dtype).max
+    else:
+        fits = -(2**63) <= value < 2**63 and holds_exactly(dtype, torch.tensor(np.array(value)))
+    if not fits:
+        raise field.error(0, f"has dtype {dtype}, which cannot hold the pad value {value}.")
+    shape = [max(axis) for axis in zip(*(tensor.shape for tensor in tensors), strict=True)]
+    batch = tensors[0].new_full((len(tensors), *shape), value)
+    for index, tensor in enumerate(tensors):
+        batch[(index, *map(slice, tensor.shape))] = tensor
+    return batch
+
+
+def _from_python_ints(values: list[Any], pad: Any) -> torch.Tensor | None:
+    """Collate labels and token ids without a tensor for each sample. Anything else gives None."""
+    try:
+        if all(type(value) is int for value in values):
+            return torch.from_numpy(np.array(values, dtype=np.int64))
+        if type(pad) is int and all(type(v) is list and v and type(v[0]) is int for v in values):
+            batch = np.full((len(values), max(map(len, values))), pad, dtype=np.int64)
+            for index, row in enumerate(values):
+                # Unlike NumPy's assignment, struct refuses a float instead of truncating it.
+                struct.pack_into(f"{len(row)}q", batch.data, index * batch.strides[0], *row)
+            return torch.from_numpy(batch)
+    except (struct.error, OverflowError, TypeError):
+        pass
+    return None

@@ -1,0 +1,59 @@
+"""Join the outputs that several devices, or several batches, gave."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+
+from wellfed.batching._nested import NUMBER, TEXT, Field, is_container, is_list_of
+from wellfed.batching._tensors import is_numeric, tensors_of
+
+_FIX = "Every output must have the same form."
+
+
+def gather(outputs: Iterable[Any], device: torch.device | str | int = "cpu", dim: int = 0) -> Any:
+    """Join nested outputs into one of the same form, on `device`. Gradients flow through it.
+
+    Tensors and arrays are concatenated along `dim`, and so are lists of numbers or strings, along
+    their only axis. Scalars become a vector, and strings a list, with one entry for each output.
+
+    >>> gather([{"ids": torch.tensor([1, 2]), "loss": torch.tensor(0.5), "extra": None},
+    ...         {"ids": torch.tensor([3]), "loss": torch.tensor(1.5), "extra": None}])
+    {'ids': tensor([1, 2, 3]), 'loss': tensor([0.5000, 1.5000]), 'extra': None}
+    """
+    return _gather(Field.root(outputs, "output"), torch.device(device), dim)
+
+
+def _gather(field: Field, device: torch.device, dim: int) -> Any:
+    values = field.values
+    if all(value is None for value in values):
+        return None
+    if all(isinstance(value, np.ndarray) and value.ndim for value in values):
+        # A string dtype includes its width, which may differ.
+        dtypes = [(v.dtype if is_numeric(v) else v.dtype.kind) if v.size else None for v in values]
+        field.require_same("dtype", dtypes, _FIX)
+        _require_joinable(field, values, dim)
+        return np.concatenate([value for value in values if value.size] or values, dim)
+    if all(map(is_numeric, values)):
+        tensors = [tensor.to(device) for tensor in tensors_of(field)]
+        if not any(tensor.ndim for tensor in tensors):
+            return torch.stack(tensors)
+        _require_joinable(field, tensors, dim)
+        return torch.cat(tensors, dim)
+    if all(is_list_of(value, (*NUMBER, *TEXT)) for value in values):
+        return [item for value in values for item in value]
+    if any(value is None or is_numeric(value) or is_container(value) for value in values):
+        return field.walk(lambda part: _gather(part, device, dim), _FIX)
+    return values
+
+
+def _require_joinable(field: Field, arrays: list[Any], dim: int) -> None:
+    field.require_same("rank", [array.ndim for array in arrays], _FIX)
+    if not -(rank := arrays[0].ndim) <= dim < rank:
+        raise field.error(0, f"has rank {rank}, so it cannot be joined along dim={dim}.")
+    shapes = [[*map(str, array.shape)] for array in arrays]
+    for shape in shapes:
+        shape[dim] = "*"
+    fix = "Only the joined axis may differ, so pad the others to one size."
+    field.require_same("shape", [f"({', '.join(shape)})" for shape in shapes], fix)
