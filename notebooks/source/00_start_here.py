@@ -1,0 +1,207 @@
+# %% [markdown]
+# # 00. Start here
+#
+# A model learns from whatever reaches it. The code that brings it data, the **input pipeline**, can
+# be wrong and still run without an error. Then you spend days on a model that was never the problem.
+#
+# Well Fed teaches you to build that pipeline, in TensorFlow and in PyTorch, and to see what it
+# really does. You need Python and NumPy, and to have trained a model once.
+#
+# This page takes five minutes. Run each cell with **Shift+Enter**.
+
+# %% tags=["setup"]
+# @title Set up the course (run this first)
+COURSE_URL = ""  # @param {type:"string"}
+import glob, importlib.util, subprocess, sys  # noqa: E401
+
+if not importlib.util.find_spec("wellfed"):
+    wheels = sorted(glob.glob("wellfed-*.whl"))
+    if not (COURSE_URL.strip() or wheels):
+        raise RuntimeError("Paste the course's git URL into COURSE_URL, or upload its .whl file.")
+    course = f"git+{COURSE_URL.strip()}" if COURSE_URL.strip() else wheels[-1]
+    lacking = [] if importlib.util.find_spec("snownlp") else ["snownlp==0.12.3"]
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", course, *lacking]
+    print("Installing the course. This takes under a minute.")
+    if (done := subprocess.run(pip, capture_output=True, errors="replace")).returncode:
+        raise RuntimeError(f"Check COURSE_URL and the network, then rerun this.\n{done.stderr}")
+    importlib.invalidate_caches()
+
+# %%
+import wellfed as wf
+
+wf.setup()
+
+import tempfile
+from pathlib import Path
+import numpy as np
+from PIL import Image
+
+# %% [markdown]
+# ## It runs. Is it right?
+#
+# Someone sends you 500 pictures of clothes, named `0.png` to `499.png`, and a list of their 500
+# labels, in the same order. This cell makes that folder, from the Fashion-MNIST data set.
+
+# %%
+pictures, classes = wf.data.fashion("test")
+rows = np.random.default_rng(864).permutation(500)
+labels = [wf.data.FASHION_CLASSES[classes[row]] for row in rows]
+folder = Path(tempfile.mkdtemp())
+for number, row in enumerate(rows):
+    Image.fromarray(pictures[row]).save(folder / f"{number}.png")
+
+# %% [markdown]
+# You load it with care. A folder lists its files in no fixed order, so you sort them. Then you check
+# that the counts agree.
+
+# %%
+files = sorted(folder.glob("*.png"))
+images = np.stack([Image.open(file) for file in files])
+print(f"{len(images)} images of shape {images[0].shape}, and {len(labels)} labels")
+
+# %% [markdown]
+# Any model would train on this.
+#
+# **Predict:** of the first eight pictures, how many have the right label?
+
+# %%
+wf.show.images(
+    {"picture\nand label": images[:8]},
+    captions={"picture\nand label": labels[:8]},
+    title="What the model would be taught",
+)
+
+# %% [markdown]
+# Only the first two. If you had checked just the first picture, you would have missed the fault.
+# Which files are these?
+
+# %%
+[file.name for file in files[:8]]
+
+# %% [markdown]
+# File names are text, and text is sorted one character at a time, so `10.png` comes before `2.png`.
+# The pictures moved, and the labels stayed where they were.
+#
+# The fix is to stop relying on two lists having the same order. Find each label from its own file's
+# name. (`stem` is the name without `.png`.)
+
+# %%
+own_labels = [labels[int(file.stem)] for file in files]
+wrong = sum(before != after for before, after in zip(labels, own_labels))
+wf.show.images(
+    {"before": images[:8], "after": images[:8]},
+    captions={"before": labels[:8], "after": own_labels[:8]},
+    title=f"{wrong} of the 500 labels were wrong, and one line fixes them all",
+)
+
+# %% [markdown]
+# No error or shape told us of this fault, and one picture did. That is the habit this course builds:
+# **look at what the model receives.**
+#
+# ## How do the exercises work?
+#
+# You write a small function, and `wf.check` tries it on several inputs. If it is wrong, you get the
+# evidence and a pointer to the cause. The task below is to put file names in order of their numbers.
+# Here is what happens if we hand in plain `sorted`:
+
+# %%
+wf.check("00.1", sorted)
+
+# %% [markdown]
+# ### Exercise 00.1: the other fix
+#
+# We could also have put the files in the order of the labels. `file_names` is a list of strings such
+# as `"10.png"` and `"2.png"`. Return a list of the same strings, with the smallest number first.
+#
+# Replace the `...` and run the cell, as often as you like. A hint and a solution are folded below it.
+# No later cell depends on an exercise, so you can always skip one and come back.
+
+
+# %% tags=["exercise"]
+def in_number_order(file_names):
+    return ...
+
+
+wf.check("00.1", in_number_order)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# `sorted(file_names, key=f)` compares `f(name)` in place of each name. What turns `"10.png"` into
+# the number 10?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def in_number_order(file_names):
+#     return sorted(file_names, key=lambda name: int(Path(name).stem))
+# ```
+#
+# This works until a file is missing: then every later picture gets the wrong label again. Finding
+# the label from the name is the safer fix.
+#
+# </details>
+
+# %% [markdown]
+# ## Is this machine ready?
+#
+# This cell loads both frameworks, which takes several seconds, and has each compute a sum. If it
+# ends without an error, you are ready. You need no GPU: lessons 12, 13 and 15 use one if it is there.
+
+# %% tags=["nbval-ignore-output"]
+wf.setup("torch", "tensorflow")
+import os, platform  # noqa: E401
+import tensorflow as tf
+import torch
+
+assert int(torch.arange(5).sum()) == int(tf.reduce_sum(tf.range(5))) == 10
+print("Python    ", platform.python_version(), "on", platform.system())
+print("PyTorch   ", torch.__version__)
+print("TensorFlow", tf.__version__)
+print("CPU cores ", os.cpu_count())
+print("CUDA GPU  ", torch.cuda.get_device_name() if torch.cuda.is_available() else "none")
+
+# %% [markdown]
+# ## Where do you go from here?
+#
+# After this page come 17 lessons in four tracks. Each takes 30 to 45 minutes and runs by itself. Take
+# them in order, or start at 05 if you use only PyTorch.
+#
+# | Track | Lesson | Its question |
+# |---|---|---|
+# | **Start** | [00. Start here](00_start_here.ipynb) | It runs. Is it right? |
+# | **tf.data** | [01. tf.data sources](01_tf_data_sources.ipynb) | What is one element of my dataset? |
+# | | [02. Shuffle, batch, repeat](02_shuffle_batch_repeat.ipynb) | In what order does the model see the rows? |
+# | | [03. Prefetch and cache](03_prefetch_and_cache.ipynb) | Why is the model waiting for data? |
+# | | [04. tf.data from files](04_tf_data_from_files.ipynb) | How does a folder of images reach `fit`? |
+
+# %% [markdown]
+# | Track | Lesson | Its question |
+# |---|---|---|
+# | **PyTorch** | [05. Dataset and DataLoader](05_dataset_and_dataloader.ipynb) | How do rows become a batch? |
+# | | [06. Tokenizers](06_tokenizers.ipynb) | How does text become numbers? |
+# | | [07. Collate with tokenizers](07_collate_with_tokenizers.ipynb) | How do I build a batch of text? |
+# | | [08. Padding and bucketing](08_padding_and_bucketing.ipynb) | How much work is spent on padding? |
+# | | [09. Nested and ragged batches](09_nested_and_ragged_batches.ipynb) | What if the rows do not stack? |
+# | | [10. Span features](10_span_features.ipynb) | Which tokens hold the answer to a question? |
+# | | [11. An extra input](11_an_extra_input.ipynb) | How does a new field reach the model? |
+
+# %% [markdown]
+# | Track | Lesson | Its question |
+# |---|---|---|
+# | **Checking** | [12. Device-side assert](12_device_side_assert.ipynb) | What does one bad label do to a GPU? |
+# | | [13. Label validation on the GPU](13_label_validation_on_gpu.ipynb) | How do I catch that label first? |
+# | | [14. Bug clinic](14_bug_clinic.ipynb) | Which fault causes this symptom? |
+# | | [15. Capstone: sentiment](15_capstone_sentiment.ipynb) | How do I get from raw reviews to a saved classifier? |
+# | **Scale** | [16. Workers](16_workers.ipynb) | How do several processes share the loading? |
+# | | [17. Beyond one machine](17_beyond_one_machine.ipynb) | What if one machine is not enough? |
+
+# %% [markdown]
+# ## Recap
+#
+# - A pipeline can run, give the right shapes, and be wrong. Look at several rows with their labels.
+# - Two lists stay paired only until something reorders one of them.
+#
+# [Lesson 01](01_tf_data_sources.ipynb) builds your first `tf.data` pipeline, in which a picture and
+# its label travel together.

@@ -1,0 +1,33 @@
+"""The checker for lesson 00: start here."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from wellfed.exercises._judging import NotYet, attempt
+
+
+def in_number_order(answer: Any) -> str:
+    for numbers in ([10, 2, 1], [30, 4, 100, 0, 21, 3], [1000, 999, 57, 8, 10_001, 75, 12]):
+        names = [f"{number}.png" for number in numbers]
+        expected = [f"{number}.png" for number in sorted(numbers)]
+        result = attempt(answer, list(names))
+        if isinstance(result, str) or not isinstance(result, Iterable):
+            raise NotYet(f"Return a list of all the names. You returned {result!r}.")
+        got = [str(name) for name in result]
+        if got == expected:
+            continue
+        if got == sorted(names):
+            cause = 'Those are sorted as text, where "10" is before "2". What should be compared?'
+        elif got == expected[::-1]:
+            cause = "That is the largest first. Start with the smallest."
+        elif got == [str(number) for number in sorted(numbers)]:
+            cause = "The order is right. Now return the whole names, with their .png."
+        elif sorted(got) != sorted(names):
+            cause = "Return the names that you were given, each once. Their numbers may have gaps."
+        else:
+            cause = f"The order should be {expected}. Do you compare the whole of each number?"
+        raise NotYet(f"For {names}, you gave {got}.\n{cause}")
+    return "The names are compared as numbers, so 2.png comes before 10.png."
+
+
+CHECKERS = {"00.1": in_number_order}

@@ -1,0 +1,173 @@
+"""Checkers for lesson 01: tf.data sources."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from wellfed._messages import one_line
+from wellfed.exercises._judging import NotYet, attempt
+from wellfed.exercises._tf_data import read_epoch
+
+
+def from_records(answer: Any) -> str:
+    for count in (3, 8):
+        records = [
+            {"price": 9.5 + count * row, "size": 30 + count + row, "label": row % 2}
+            for row in range(count)
+        ]
+        elements = _pairs(attempt(answer, [dict(row) for row in records]), "(inputs, label)")
+        if len(elements) != count:
+            raise NotYet(
+                f"From {count} records you made {len(elements)} element(s), and each record "
+                "should be one.\nDoes your source cut the columns into rows? No batch is needed."
+            )
+        for record, (inputs, label) in zip(records, elements, strict=True):
+            if not isinstance(inputs, dict):
+                raise NotYet('The first part of a pair should be a dict with "price" and "size".')
+            if "label" in inputs:
+                raise NotYet("The label is among the inputs, so a model could read its answer.")
+            if set(inputs) != {"price", "size"}:
+                raise NotYet(f'The inputs should be "price" and "size". Yours are {list(inputs)}.')
+            got = {key: np.asarray(v).tolist() for key, v in {**inputs, "label": label}.items()}
+            if got != record:
+                raise NotYet(
+                    f"The record {record} came out as {got}.\n"
+                    "Each part should be that record's single number. Check its column and dtype."
+                )
+    return "You passed whole columns in the structure of one element, and got one row at a time."
+
+
+def _pairs(dataset: Any, form: str) -> list[Any]:
+    elements = read_epoch(dataset, "Your result")
+    if not (isinstance(dataset.element_spec, tuple) and len(dataset.element_spec) == 2):
+        raise NotYet(
+            f"Each element should be a pair, {form}. Yours is {dataset.element_spec}.\n"
+            "An element has the structure that you give the source, and a pair is a tuple."
+        )
+    return elements
+
+
+def labelled_sentences(answer: Any) -> str:
+    for count in (5, 12):
+        _try_sentences(answer, count)
+    return "One yield is one element, the ids keep their values, and each epoch reads them anew."
+
+
+def _try_sentences(answer: Any, count: int) -> None:
+    rows_read = 0
+
+    def read_rows(count: int) -> Iterator[tuple[list[int], int]]:
+        nonlocal rows_read
+        for row in range(count):
+            rows_read += 1
+            yield [300 + row, 100_000 - row, 7, 12][: 1 + row % 4], row % 2
+
+    dataset = attempt(answer, read_rows, count)
+    if rows_read >= count:
+        raise NotYet(
+            f"All {count} rows were read before anything looped over the dataset.\n"
+            "They may not fit in memory. Which source reads a row only when it is asked for?"
+        )
+    try:
+        epochs = [_pairs(dataset, "(ids, label)") for _ in range(2)]
+    except tf.errors.OpError as error:
+        raise NotYet(f"Reading your dataset failed. {_why_unreadable(error)}") from None
+    if len(epochs[0]) != count:
+        raise NotYet(
+            f"With count={count}, the first epoch had {len(epochs[0])} element(s). "
+            "Pass count on to read_rows, and let each row be one element."
+        )
+    if len(epochs[1]) != count:
+        raise NotYet(
+            f"The first epoch had {count} elements, and the second had {len(epochs[1])}.\n"
+            "Does your function start a new generator each time TensorFlow calls it?"
+        )
+    for part, spec in zip(("ids", "label"), dataset.element_spec, strict=True):
+        if spec.shape.rank is None:
+            raise NotYet(
+                f"The shape of `{part}` is unknown. Give each part a shape in output_signature: "
+                "(None,) is one axis of any length, and a bare None promises nothing."
+            )
+    for (ids, label), (got_ids, got_label) in zip(read_rows(count), epochs[0], strict=True):
+        got = (got_ids.tolist(), got_label.tolist())
+        if got != (ids, label):
+            raise NotYet(
+                f"The row {(ids, label)} came out as {got}.\n"
+                f"Your ids are {got_ids.dtype}. Can that dtype hold 100,000?"
+            )
+    if not dataset.element_spec[0].dtype.is_integer:
+        raise NotYet("Ids are whole numbers, used to look words up. Give them an integer dtype.")
+
+
+def _why_unreadable(error: Exception) -> str:
+    if "where an element of shape" in str(error):
+        return (
+            "A row does not have the shape that you promised.\n"
+            "`ids` has one axis whose length varies, and `label` is a single number, with no axis."
+        )
+    if "expected structure" in str(error) or "expected type" in str(error):
+        return (
+            "A row does not fit your signature.\n"
+            "Each row is a pair, so the signature is a tuple of two TensorSpecs of whole numbers."
+        )
+    return f"Does read_rows get its argument, through args or a lambda?\n{one_line(error)}"
+
+
+def picture_batches(answer: Any) -> str:
+    # In the first case every axis is as long as the labels, so a cut along any of them runs.
+    for height, width, count, batch_size in ((6, 6, 6, 4), (3, 5, 11, 2)):
+        pictures = np.arange(count * height * width, dtype="float32").reshape(count, height, width)
+        stored = np.moveaxis(pictures, 0, -1).copy()
+        dataset = attempt(answer, stored.copy(), np.arange(count), batch_size)
+        batches = _pairs(dataset, "(images, labels)")
+        _require_batches(batches, (height, width), count, batch_size)
+        images, labels = (np.concatenate(part) for part in zip(*batches, strict=True))
+        if sorted(labels.tolist()) != list(range(count)):
+            raise NotYet("Each label should come once, with its value unchanged.")
+        images = images[np.argsort(labels)]
+        if not np.array_equal(images, pictures):
+            raise NotYet(
+                f"With images of shape {stored.shape}, your batches have the right shape but not "
+                f"the right pictures.\n{_why_other_pictures(images, pictures, stored)}"
+            )
+    return "The pictures are counted on the first axis, cut along it, and stacked into batches."
+
+
+def _require_batches(batches: list[Any], shape: tuple[int, int], count: int, size: int) -> None:
+    if not batches:
+        raise NotYet("Your dataset has no elements.")
+    images, labels = (np.shape(part) for part in batches[0])
+    if len(images) < len(labels):
+        raise NotYet("The pair is the wrong way round: `fit` wants (images, labels).")
+    if not labels:
+        raise NotYet("Each element has a single label, but `fit` takes each element as a batch.")
+    if len(batches) == 1 and labels[-1] == count:
+        raise NotYet(
+            f"One element holds all {count} pictures, so an epoch would be one step.\n"
+            "Which source cuts the arrays, before they are batched?"
+        )
+    if (images, labels) != ((size, *shape), (size,)):
+        raise NotYet(
+            f"With batch_size={size}, a batch should have the shapes {(size, *shape)} and "
+            f"{(size,)}. Yours has {images} and {labels}."
+        )
+    if (seen := sum(len(labels) for _, labels in batches)) != count:
+        raise NotYet(f"One pass gave {seen} pictures of {count}. Keep the short last batch.")
+
+
+def _why_other_pictures(images: np.ndarray, pictures: np.ndarray, stored: np.ndarray) -> str:
+    if np.array_equal(images, stored.T):
+        return "Each picture has its height and width exchanged. Move only the last axis."
+    if np.array_equal(images.ravel(), stored.ravel()):
+        return (
+            "Each one mixes pixels of several pictures. The source cuts the first axis, and "
+            "reshape does not move an axis. How can you bring the last axis to the front?"
+        )
+    if images.max() != pictures.max():
+        return "The pixel values have changed. Leave them as they are."
+    return "The picture with label i should be images[:, :, i]. Check the order of your axes."
+
+
+CHECKERS = {"01.1": from_records, "01.2": labelled_sentences, "01.3": picture_batches}
