@@ -1,0 +1,451 @@
+# %% [markdown]
+# # 03. Prefetch and cache
+#
+# You move your training to a GPU that is four times as fast, and an epoch takes almost as long as
+# before. The GPU finishes each step quickly, and then stands idle until the next batch arrives.
+#
+# This lesson answers one question: **why is the training loop waiting?** Afterwards you can read a
+# timeline of your own pipeline, find its slowest stage, and choose among four remedies: `prefetch`,
+# a parallel `map`, `interleave` and `cache`. You will also see `cache` spoil training without any
+# error.
+#
+# It takes about 40 minutes.
+
+# %% tags=["setup"]
+# @title Set up the course (run this first)
+COURSE_URL = ""  # @param {type:"string"}
+import glob, importlib.util, subprocess, sys  # noqa: E401
+
+if not importlib.util.find_spec("wellfed"):
+    wheels = sorted(glob.glob("wellfed-*.whl"))
+    if not (COURSE_URL.strip() or wheels):
+        raise RuntimeError("Paste the course's git URL into COURSE_URL, or upload its .whl file.")
+    course = f"git+{COURSE_URL.strip()}" if COURSE_URL.strip() else wheels[-1]
+    lacking = [] if importlib.util.find_spec("snownlp") else ["snownlp==0.12.3"]
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", course, *lacking]
+    print("Installing the course. This takes under a minute.")
+    if (done := subprocess.run(pip, capture_output=True, errors="replace")).returncode:
+        raise RuntimeError(f"Check COURSE_URL and the network, then rerun this.\n{done.stderr}")
+    importlib.invalidate_caches()
+
+# %%
+import wellfed as wf
+
+wf.setup("tensorflow")
+
+import tempfile
+import time
+import numpy as np
+import tensorflow as tf
+
+# %% [markdown]
+# ## Where does the time go?
+#
+# Our data lies in two files on a slow network disk, four batches to a file. Opening a file takes
+# 0.3 seconds, and reading a batch takes 0.1. We imitate both with `time.sleep`, so that every
+# machine sees nearly the same times, and a number stands for each batch.
+#
+# `trace` is a stopwatch. Each `with trace.span(name):` records a **span**: the moments at which
+# that block began and ended.
+
+# %%
+trace = wf.show.Trace()
+
+
+def read_file(file):
+    with trace.span("open"):
+        time.sleep(0.3)
+    for index in range(4):
+        with trace.span("read"):
+            time.sleep(0.1)
+        yield 4 * file + index
+
+
+# %% [markdown]
+# `batches_of` turns one file into a dataset. `flat_map` calls it for each file in turn, and joins
+# the results into one stream.
+#
+# We also set two options, for the sake of the experiment. The first turns off a speed-up that
+# tf.data applies unasked, and we will come back to it. The second gives the pipeline eight threads,
+# however few cores you have. A **thread** is a line of work that can run alongside others.
+
+
+# %%
+def batches_of(file):
+    batch = tf.TensorSpec([], tf.int64)
+    return tf.data.Dataset.from_generator(read_file, args=[file], output_signature=batch)
+
+
+options = tf.data.Options()
+options.experimental_optimization.inject_prefetch = False
+options.threading.private_threadpool_size = 8
+
+files = tf.data.Dataset.range(2).with_options(options)
+source = files.flat_map(batches_of)
+[int(batch) for batch in source]
+
+# %% [markdown]
+# `trace.measure` runs a training loop, `for batch in source: step(batch)`, and records when it
+# waits and when it trains. `step` can be your real training step. We pass 0.2, which stands for a
+# step of 0.2 seconds.
+#
+# **Predict:** there are two opens, eight reads and eight steps. How long does the epoch take?
+
+# %% tags=["nbval-ignore-output"]
+plain = trace.measure(source, step=0.2)
+assert plain.overlap("read", "train") == 0
+wf.show.timeline(plain, title="Reading and training take turns")
+
+# %% [markdown]
+# A little over 3 seconds, which is the sum of everything: 0.6 to open, 0.8 to read and 1.6 to
+# train. The rest is tf.data's own work, mostly at the start. This picture is measured, so yours
+# will differ slightly.
+#
+# Read it from the bottom lane. Wherever the loop is waiting, look straight up to see what it is
+# waiting for. Then look above the training steps: nothing is happening there. A dataset produces a
+# batch only when the loop asks for one, and the loop asks only when it has finished the last.
+#
+# ## Can we read while the model trains?
+#
+# `prefetch(n)` runs everything before it on a background thread, which keeps up to `n` elements
+# ready in a buffer. With `tf.data.AUTOTUNE` for `n`, tf.data chooses the size as it runs.
+#
+# **Predict:** no open, read or step gets any shorter. How long does the epoch take now?
+
+# %% tags=["nbval-ignore-output"]
+ahead = trace.measure(source.prefetch(tf.data.AUTOTUNE), step=0.2)
+assert ahead.overlap("read", "train") > 0
+wf.show.timeline(
+    {"plain": plain, "prefetch": ahead}, title="With prefetch, reading hides behind training"
+)
+
+# %% [markdown]
+# The same work is done, but two things now happen at once. The best possible time is 2 seconds: 0.4
+# for the first batch, which nothing can hide, and 1.6 of training. You may see one more short wait,
+# at the second file, because `AUTOTUNE` starts with a small buffer that soon runs out.
+#
+# **End every pipeline with `prefetch`.** It overlaps only the steps that come before it, so it goes
+# last. There, after `batch`, its `n` counts batches.
+#
+# This is the speed-up that we turned off. Left alone, tf.data adds a `prefetch` to the end of many
+# pipelines. So if you add one to your own and gain nothing, it may have been there already. Write
+# it all the same, and your speed will not depend on a default.
+#
+# ## Does a larger buffer help?
+#
+# Real batches must be decoded, for example from JPEG files to pixels. Say that this takes 0.3
+# seconds. `map` applies a function to each element, and `tf.numpy_function` lets that function be
+# ordinary Python. (Lesson 04 explains why it needs the help.)
+
+
+# %%
+@tf.numpy_function(Tout=tf.int64)
+def decode(batch):
+    with trace.span("decode"):
+        time.sleep(0.3)
+    return batch
+
+
+decoded = source.map(decode)
+
+# %% [markdown]
+# **Predict:** we compare `prefetch(1)` with `prefetch(100)`, whose buffer could hold the whole epoch
+# many times over. How much waiting does the large buffer save?
+
+# %% tags=["nbval-ignore-output"]
+runs = {f"prefetch({n})": trace.measure(decoded.prefetch(n), step=0.2) for n in (1, 100)}
+for run in runs.values():
+    assert run.seconds > sum(run.total(stage) for stage in ("open", "read", "decode"))
+wf.show.timeline(runs, title="One slow stage, two sizes of buffer")
+
+# %% [markdown]
+# None, apart from noise. The three upper lanes show that the background thread is never idle. It
+# needs at least 0.4 seconds to make a batch, and the loop uses one up in 0.2. Each batch is taken
+# the moment that it is ready, so the buffer stays empty, whatever its size.
+#
+# **`prefetch` makes nothing faster. It lets two sides work at once, and the slower side sets the
+# pace.** That side is the **bottleneck**. A larger buffer helps only when the pipeline is fast
+# enough on average and slow now and then, as ours was when it only had a second file to open.
+#
+# ### Exercise 03.1: the time of an epoch
+#
+# A pipeline needs `read` seconds for each batch, and a training step needs `train` seconds. Either
+# may be the larger. Return the seconds that an epoch of `batches` batches takes with `prefetch`,
+# from the first read to the end of the last step. There are no files to open, and no overhead.
+
+
+# %% tags=["exercise"]
+def epoch_seconds(batches, read, train):
+    return ...
+
+
+wf.check("03.1", epoch_seconds)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Draw two lanes for three batches, once with slow reads and once with slow steps. When does the
+# first step end? How long after it does each further step end?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def epoch_seconds(batches, read, train):
+#     return read + train + (batches - 1) * max(read, train)
+# ```
+#
+# Without `prefetch` it is `batches * (read + train)`. So `prefetch` can at best halve the time, and
+# comes near that only when the two sides are equally slow.
+#
+# </details>
+
+# %% [markdown]
+# ## How do we speed up the slowest stage?
+#
+# The longest lane is `decode`. One batch's decoding does not depend on another's, so several can
+# run at once. `num_parallel_calls` says how many.
+
+# %% tags=["nbval-ignore-output"]
+parallel = source.map(decode, num_parallel_calls=3)
+run = trace.measure(parallel.prefetch(tf.data.AUTOTUNE), step=0.2)
+assert run.at_once("decode") > 1
+wf.show.timeline(run, title="Several batches are decoded at once, and the loop stays busy")
+
+# %% [markdown]
+# Each decode is as slow as before, but they overlap, and after the first batch the loop hardly
+# waits. The batches still come out in their original order. In your own code, pass
+# `tf.data.AUTOTUNE` in place of the 3.
+#
+# Our imitation is generous, because sleeping needs no core. Waiting for a disk or a network
+# overlaps just as well, but computation needs a free core for each call. And Python runs only one
+# thread's Python code at a time, so do heavy work with TensorFlow's operations, such as
+# `tf.io.decode_jpeg`.
+#
+# ## What if the files are the bottleneck?
+#
+# Leave decoding aside, and bring in the fast GPU from the first paragraph: a step now takes 0.05
+# seconds. `flat_map` cannot keep up, since it finishes one file before it opens the next.
+# `interleave` works on `cycle_length` files together, and takes an element from each in turn.
+
+# %%
+mixed = files.interleave(batches_of, cycle_length=2, num_parallel_calls=2)
+wf.show.tiles(
+    {"flat_map": source, "interleave": mixed},
+    color_by=lambda batch: f"from file {batch // 4}",
+    title="interleave takes from the files in turn",
+)
+
+# %% [markdown]
+# `cycle_length` alone changes only the order. It is `num_parallel_calls` that gives the files
+# threads of their own:
+
+# %% tags=["nbval-ignore-output"]
+pipelines = {"flat_map": source, "interleave": mixed}
+runs = {name: trace.measure(p.prefetch(2), step=0.05) for name, p in pipelines.items()}
+assert runs["flat_map"].at_once("open") == 1
+assert max(runs["interleave"].at_once(stage) for stage in ("open", "read")) == 2
+wf.show.timeline(runs, title="Two files are opened and read at the same time")
+
+# %% [markdown]
+# In the top panel, the fast GPU spends most of the epoch waiting. In the bottom one, the two files
+# are slow at the same time, so we wait for them only once. This is one reason why large datasets
+# are stored as many files.
+#
+# ### Exercise 03.2: two slow stages
+#
+# `files` is a dataset of file numbers, and `rows_of(file)` gives a slow dataset of that file's
+# single rows. `decode` is ready for `map`. It accepts a row or a whole batch, and a call takes
+# equally long for either.
+#
+# Return a dataset of decoded batches of `batch_size` rows. Read `at_once` files at the same time,
+# run `at_once` decodes at the same time, and call `decode` as seldom as you can.
+
+
+# %% tags=["exercise"]
+def fast_batches(files, rows_of, decode, batch_size, at_once):
+    return ...
+
+
+wf.check("03.2", fast_batches)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Two steps need `num_parallel_calls`. `map` calls its function once for each element that reaches
+# it. Which step turns many elements into one?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def fast_batches(files, rows_of, decode, batch_size, at_once):
+#     rows = files.interleave(rows_of, cycle_length=at_once, num_parallel_calls=at_once)
+#     batches = rows.batch(batch_size).map(decode, num_parallel_calls=at_once)
+#     return batches.prefetch(tf.data.AUTOTUNE)
+# ```
+#
+# Every call has a fixed cost. Where a function works on whole batches, as rescaling pixels does,
+# put its `map` after `batch`.
+#
+# </details>
+
+# %% [markdown]
+# ## Why do the same work in every epoch?
+#
+# A dataset is a recipe, so the second epoch opens, reads and decodes everything again, with the
+# same result. `cache()` keeps the elements in memory as they pass. Once it has seen them all, later
+# epochs come from the cache, and the steps before it do not run.
+#
+# Here is the decoding pipeline with the slower step, for two epochs. The dashed line divides them.
+
+# %% tags=["nbval-ignore-output"]
+cached = parallel.cache().prefetch(tf.data.AUTOTUNE)
+run = trace.measure(cached, step=0.2, epochs=2)
+assert run.count("train") == 16 and run.count("read") == run.count("decode") == 8
+wf.show.timeline(run, title="In the second epoch, nothing is opened, read or decoded")
+
+# %% [markdown]
+# The first epoch gains nothing, and the second is all training. The cache is kept only if a pass
+# reaches the end: leave the loop early, and the next one starts from the files again.
+#
+# The price is memory, and decoded data is large. A colour picture of 224 by 224 pixels in `float32`
+# takes 0.6 MB, so 100,000 of them take 60 GB. Give `cache` a file name, and it writes to disk. Then
+# even a newly built pipeline, or tomorrow's program, can use it:
+
+# %%
+with tempfile.TemporaryDirectory() as folder:
+    for attempt in ("first", "second"):
+        rebuilt = files.flat_map(batches_of).cache(f"{folder}/batches")
+        print(f"{attempt} pipeline: {trace.measure(rebuilt).count('read')} reads")
+
+# %% [markdown]
+# **Predict:** we run a pipeline that multiplies by 10. Then we correct the factor to 100, and run
+# it again. What does the second line show?
+
+# %%
+with tempfile.TemporaryDirectory() as folder:
+    times_10 = tf.data.Dataset.range(5).map(lambda n: n * 10).cache(f"{folder}/numbers")
+    print([int(n) for n in times_10])
+    times_100 = tf.data.Dataset.range(5).map(lambda n: n * 100).cache(f"{folder}/numbers")
+    print([int(n) for n in times_100])
+
+# %% [markdown]
+# The old numbers, with no warning. `cache` asks only whether its files exist, and knows nothing of
+# the code that made them. **When you change the data, or any step before a cache on disk, delete
+# its files or give it a new name.**
+#
+# ## What must not be cached?
+#
+# `cache` made things faster, so it is tempting to put it at the very end, where it saves the most.
+#
+# **Predict:** in lesson 02, `shuffle` drew a new order in every epoch. Does it in both of these
+# pipelines?
+
+# %%
+numbers = tf.data.Dataset.range(10)
+orders = {
+    "shuffle, cache": numbers.shuffle(10, seed=0).cache(),
+    "cache, shuffle": numbers.cache().shuffle(10, seed=1),
+}
+wf.show.tiles(
+    {f"{name}: epoch {epoch}": order for name, order in orders.items() for epoch in (1, 2)},
+    color_by={2: "row 2", 7: "row 7"}.get,
+    title="Two epochs of each pipeline",
+)
+
+# %% [markdown]
+# Only in the second. The steps before a cache run once, and that includes the random ones. The
+# first pipeline has stored one order, and will replay it in every epoch.
+#
+# The same mistake undoes **augmentation**: random changes to each training picture, so that the
+# model never sees quite the same one twice. Here is a simple kind, which covers a random square.
+
+
+# %%
+def cover_a_square(pictures, seed):
+    rng = np.random.default_rng(seed)
+
+    @tf.numpy_function(Tout=tf.uint8)
+    def cover(image):
+        top, left = rng.integers(0, 18, size=2)
+        image = image.copy()
+        image[top : top + 10, left : left + 10] = 255
+        return image
+
+    return pictures.map(cover)
+
+
+# %%
+pictures = tf.data.Dataset.from_tensor_slices(wf.data.fashion()[0][::280])
+frozen = cover_a_square(pictures, seed=0).cache()
+fresh = cover_a_square(pictures.cache(), seed=1)
+augmented = {"cover, cache": frozen, "cache, cover": fresh}
+epochs = {f"{name}: epoch {n}": list(p) for name, p in augmented.items() for n in (1, 2)}
+assert np.array_equal(epochs["cover, cache: epoch 1"], epochs["cover, cache: epoch 2"])
+assert not np.array_equal(epochs["cache, cover: epoch 1"], epochs["cache, cover: epoch 2"])
+wf.show.images(epochs, title="A cache after augmentation keeps the squares in one place")
+
+# %% [markdown]
+# Seen alone, each of the top two rows looks well augmented. Only two epochs side by side show that
+# the model gets the same pictures every time.
+#
+# **Cache after the steps that are slow and always give the same result, and before every random
+# step.**
+#
+# ### Exercise 03.3: put the steps in order
+#
+# `paths` is a dataset of file names, stored class by class, and `len(paths)` is their number.
+# `load` turns one name into one picture, slowly. `augment` changes one picture at random. Both are
+# ready for `map`, and the pictures fit in memory. Return a dataset of batches in which:
+#
+# - each picture is loaded only once, however many epochs run;
+# - every epoch has a new, well mixed order, and new augmentations;
+# - the next batch is prepared while the model trains, without relying on tf.data's default.
+
+
+# %% tags=["exercise"]
+def training_batches(paths, load, augment, batch_size):
+    return ...
+
+
+wf.check("03.3", training_batches)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# You need six steps. Sort them into those that may run once and those that must run in every
+# epoch. `cache` stands between the two groups.
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def training_batches(paths, load, augment, batch_size):
+#     pictures = paths.map(load, num_parallel_calls=tf.data.AUTOTUNE).cache()
+#     varied = pictures.shuffle(len(paths)).map(augment, num_parallel_calls=tf.data.AUTOTUNE)
+#     return varied.batch(batch_size).prefetch(tf.data.AUTOTUNE)
+# ```
+#
+# Lesson 02 suggested shuffling the file names, before loading. That is for data too large to
+# cache. Here the cache would store that order.
+#
+# </details>
+
+# %% [markdown]
+# ## Recap
+#
+# Measure first. `wf.show.timeline(batches, step=my_step)` shows the loop's lane for any pipeline,
+# with no spans needed. If the loop does not wait, a faster pipeline will gain you nothing.
+#
+# | The timeline shows | Remedy | Take care |
+# |---|---|---|
+# | reading and training take turns | `prefetch`, as the last step | the slower side still sets the pace |
+# | one slow `map` | `num_parallel_calls` | computation needs free cores |
+# | slow files, one after another | `interleave`, with `num_parallel_calls` | the order changes |
+# | the same work in every epoch | `cache` | it goes before all random steps; on disk, it outlives your code |
+#
+# Together: **read, decode, `cache`, `shuffle`, augment, `batch`, `prefetch`.**
+#
+# Our files were imitations. [Lesson 04](04_tf_data_from_files.ipynb) builds this pipeline on real
+# ones, and trains a model with it.

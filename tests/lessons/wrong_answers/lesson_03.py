@@ -1,0 +1,48 @@
+"""Plausible wrong answers, each under a phrase that its diagnosis must hold."""
+
+WRONG = {
+    "03.1": {
+        "take turns": lambda n, read, train: n * (read + train),
+        "first read": lambda n, read, train: n * max(read, train),
+        "reads are the slower": lambda n, read, train: read + n * train,
+        "steps are the slower": lambda n, read, train: n * read + train,
+        "Draw the two lanes": lambda n, read, train: 13,
+    },
+    "03.2": {
+        "files being read together was 1": lambda files, rows_of, decode, size, n: (
+            files.interleave(rows_of, cycle_length=n).batch(size).map(decode, n)
+        ),
+        "decodes running together was 1": lambda files, rows_of, decode, size, n: (
+            files.interleave(rows_of, n, num_parallel_calls=n).batch(size).map(decode).prefetch(9)
+        ),
+        "called 42 times": lambda files, rows_of, decode, size, n: (
+            files.interleave(rows_of, n, num_parallel_calls=n).map(decode, n).batch(size)
+        ),
+        "one batch step": lambda files, rows_of, decode, size, n: files.interleave(
+            rows_of, n, num_parallel_calls=n
+        ).map(decode, n),
+    },
+    "03.3": {
+        "loaded 180 times": lambda paths, load, augment, size: (
+            paths.cache().map(load).shuffle(len(paths)).map(augment).batch(size).prefetch(1)
+        ),
+        "same augmentation": lambda paths, load, augment, size: (
+            paths.map(load).map(augment).cache().shuffle(len(paths)).batch(size).prefetch(1)
+        ),
+        "Both epochs began": lambda paths, load, augment, size: (
+            paths.shuffle(len(paths)).map(load).cache().map(augment).batch(size).prefetch(1)
+        ),
+        "Shuffle before you batch": lambda paths, load, augment, size: (
+            paths.map(load).cache().map(augment).batch(size).shuffle(99, seed=0).prefetch(1)
+        ),
+        "whole batches": lambda paths, load, augment, size: (
+            paths.map(load).cache().shuffle(len(paths)).batch(size).map(augment).prefetch(1)
+        ),
+        "shuffle's buffer": lambda paths, load, augment, size: (
+            paths.map(load).cache().shuffle(100).map(augment).batch(size).prefetch(1)
+        ),
+        "is not prepared": lambda paths, load, augment, size: (
+            paths.map(load).cache().shuffle(len(paths)).map(augment).batch(size)
+        ),
+    },
+}

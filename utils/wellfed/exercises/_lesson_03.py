@@ -1,0 +1,197 @@
+"""Checkers for lesson 03: prefetch and cache. They count and wait for calls, and time nothing."""
+
+import math
+import threading
+from collections.abc import Callable
+from itertools import count
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from wellfed.exercises._judging import NotYet, attempt
+from wellfed.exercises._tf_data import read_epoch
+
+# Only a wrong answer waits this long. A right one needs a few milliseconds.
+_PATIENCE = 5.0
+
+
+def epoch_seconds(answer: Any) -> str:
+    for batches, read, train in ((4, 1, 3), (5, 4, 1), (1, 2, 5), (10, 2, 2), (100, 0.25, 0.125)):
+        got = attempt(answer, batches, read, train)
+        if not isinstance(got, Real):
+            raise NotYet(f"Return the seconds, as one number. You returned {got!r}.")
+        right = read + train + (batches - 1) * max(read, train)
+        if math.isclose(got, right, rel_tol=1e-6):
+            continue
+        causes = {
+            read + batches * train: "The reads are the slower side here. Can the loop keep busy?",
+            batches * read + train: "The steps are the slower side here. Who sets the pace?",
+            batches * max(read, train): "Nearly. Can the first read, or the last step, overlap?",
+            batches * (read + train): "That is the time when reading and training take turns.",
+        }
+        raise NotYet(
+            f"For {batches} batches with read={read} and train={train}, you gave {float(got):g} "
+            f"seconds, but the epoch takes {right:g}.\n"
+            + causes.get(float(got), "Draw the two lanes, and mark where each step ends.")
+        )
+    return "The first batch pays for both sides, and each later one only for the slower side."
+
+
+def _stage(work: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Make a Python function from int64 to int64 ready for `map`."""
+
+    def stage(element: Any) -> Any:
+        return tf.ensure_shape(tf.numpy_function(work, [element], tf.int64), element.shape)
+
+    return stage
+
+
+class _Meeting:
+    """A stage that holds its first calls until `size` of them are running together."""
+
+    def __init__(self, size: int, add: int = 0) -> None:
+        self.size, self.add = size, add
+        self.calls = self.running = self.most = 0
+        self.lock, self.released = threading.Lock(), threading.Event()
+
+    def work(self, element: Any) -> Any:
+        with self.lock:
+            self.calls += 1
+            self.running += 1
+            self.most = max(self.most, self.running)
+        if self.most < self.size:
+            self.released.wait(_PATIENCE)
+        self.released.set()
+        with self.lock:
+            self.running -= 1
+        return element + self.add
+
+
+def fast_batches(answer: Any) -> str:
+    for batch_size, at_once in ((4, 2), (5, 3)):
+        _try_fast_batches(answer, batch_size, at_once)
+    return "The files are read together, the decodes overlap, and each takes a whole batch."
+
+
+def _try_fast_batches(answer: Any, batch_size: int, at_once: int) -> None:
+    reading, decoding = _Meeting(at_once), _Meeting(at_once, add=1000)
+
+    def rows_of(file: Any) -> tf.data.Dataset:
+        return tf.data.Dataset.range(7 * file, 7 * file + 7).map(_stage(reading.work))
+
+    options = tf.data.Options()
+    options.threading.private_threadpool_size = 16
+    files = tf.data.Dataset.range(6).with_options(options)
+    pipeline = attempt(answer, files, rows_of, _stage(decoding.work), batch_size, at_once)
+    batches = _batches(pipeline, batch_size)
+    if not decoding.calls:
+        raise NotYet("`decode` was never called. Apply it with `map`, and return that dataset.")
+    if sorted(np.concatenate(batches)) != list(range(1000, 1042)):
+        raise NotYet("The files hold 42 rows. Each should come out once, decoded once.")
+    if decoding.calls > len(batches):
+        raise NotYet(
+            f"`decode` was called {decoding.calls} times for {len(batches)} batches.\n"
+            "What are the elements that reach your `map`?"
+        )
+    if reading.most < at_once:
+        raise NotYet(
+            f"With at_once={at_once}, the most files being read together was {reading.most}.\n"
+            "`interleave` needs both that many files in its cycle and that many parallel calls."
+        )
+    if decoding.most < at_once:
+        raise NotYet(
+            f"With at_once={at_once}, the most decodes running together was {decoding.most}.\n"
+            "How many calls may your `map` make at the same time?"
+        )
+
+
+def _batches(pipeline: Any, batch_size: int) -> list[np.ndarray]:
+    batches = read_epoch(pipeline)
+    if not batches or any(np.ndim(batch) != 1 for batch in batches):
+        raise NotYet("The elements are not batches of rows. There should be one batch step.")
+    if (largest := max(map(len, batches))) != batch_size:
+        raise NotYet(f"With batch_size={batch_size}, your batches hold {largest} rows.")
+    return batches
+
+
+class _Pictures:
+    """A picture is one number. Its last three digits name it, and each stage adds to the others."""
+
+    LOADED, AUGMENTED = 1000, 1_000_000
+
+    def __init__(self) -> None:
+        self.loads: list[int] = []
+        self.draws = count(1)
+
+    def load(self, path: Any) -> Any:
+        self.loads.append(path)
+        return path + self.LOADED
+
+    def augment(self, picture: Any) -> Any:
+        return picture + self.AUGMENTED * next(self.draws)
+
+
+def training_batches(answer: Any) -> str:
+    for rows, batch_size in ((90, 20), (403, 32)):
+        pictures = _Pictures()
+        load, augment = _stage(pictures.load), _stage(pictures.augment)
+        paths = tf.data.Dataset.range(rows).map(lambda row: tf.as_string(row))
+        pipeline = attempt(answer, paths, _from_name(load), augment, batch_size)
+        first, second = (_batches(pipeline, batch_size) for _ in range(2))
+        _require_work_done_once(pictures, rows, np.concatenate(first), np.concatenate(second))
+        _require_new_order([b % 1000 for b in first], [b % 1000 for b in second], rows)
+        _require_prefetch(pipeline)
+    return "Each picture is loaded once, each epoch is new, and the next batch is made in advance."
+
+
+def _from_name(load: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda path: load(tf.strings.to_number(path, tf.int64))
+
+
+def _require_work_done_once(pictures: _Pictures, rows: int, first: Any, second: Any) -> None:
+    if sorted(first % pictures.AUGMENTED - pictures.LOADED) != list(range(rows)):
+        raise NotYet(f"An epoch should give each of the {rows} pictures once. Is a batch dropped?")
+    if first.min() < pictures.AUGMENTED:
+        raise NotYet("The pictures are not augmented. Apply `augment` with `map`.")
+    if len(set(first // pictures.AUGMENTED)) < rows:
+        raise NotYet("`augment` received whole batches. It takes one picture at a time.")
+    if len(pictures.loads) > rows:
+        raise NotYet(
+            f"In two epochs, {rows} pictures were loaded {len(pictures.loads)} times.\n"
+            "A cache saves only the steps that come before it."
+        )
+    if set(first) == set(second):
+        raise NotYet(
+            "Every picture has the same augmentation in both epochs.\n"
+            "Which of your steps run only once?"
+        )
+
+
+def _require_new_order(first: list[Any], second: list[Any], rows: int) -> None:
+    order = np.concatenate(first)
+    if np.array_equal(order, np.concatenate(second)):
+        raise NotYet(
+            f"Both epochs began with the pictures {order[:5].tolist()}.\n"
+            "Is there a shuffle, and does it still run once the cache is full?"
+        )
+    if set(map(frozenset, first)) == set(map(frozenset, second)):
+        raise NotYet("The same pictures share a batch in both epochs. Shuffle before you batch.")
+    # With a full buffer, a third of the first 100 come from the last third of storage.
+    if rows > 300 and (order[:100] >= 2 * rows / 3).sum() < 6:
+        raise NotYet("The order is still nearly the stored one. How large is the shuffle's buffer?")
+
+
+def _require_prefetch(pipeline: Any) -> None:
+    # Calls cannot show this, since shuffle and a parallel map also read ahead.
+    while isinstance(pipeline, type(pipeline.with_options(tf.data.Options()))):
+        (pipeline,) = pipeline._inputs()
+    if not isinstance(pipeline, type(pipeline.prefetch(1))):
+        raise NotYet(
+            "The batches are right, but the next one is not prepared during a training step.\n"
+            "Which step works ahead, and is it the last one?"
+        )
+
+
+CHECKERS = {"03.1": epoch_seconds, "03.2": fast_batches, "03.3": training_batches}
