@@ -77,7 +77,7 @@ def number(value: Any) -> str:
     """Short, but never so short that 1.00001 reads as 1."""
     if float(value).is_integer() and abs(float(value)) < 1e15:
         return str(int(value))
-    return f"{value:.9g}" if float(f"{value:.4g}").is_integer() else f"{value:.4g}"
+    return f"{value:.8g}" if float(f"{value:.4g}").is_integer() else f"{value:.4g}"
 
 
 def cite(name: str, values: np.ndarray, bad: Any, but: str = "", verb: str = "is") -> str:
@@ -92,7 +92,7 @@ def cite(name: str, values: np.ndarray, bad: Any, but: str = "", verb: str = "is
 
 def not_a_tensor(name: str, value: Any) -> Finding:
     kind = "None" if value is None else f"of type {type(value).__name__}"
-    sample = value
+    sample, dtype = value, str(getattr(getattr(value, "dtype", None), "name", ""))
     while isinstance(sample, list | tuple) and sample:
         sample = sample[0]
     if value is None:
@@ -103,15 +103,13 @@ def not_a_tensor(name: str, value: Any) -> Finding:
         cause, fix = "This came from a tokenizer.", "pass class ids; labels are never tokenized."
     elif isinstance(value, Mapping):
         cause, fix = "It holds several fields.", "pass the one that the loss needs."
-    elif isinstance(sample, str | bytes) or (
-        isinstance(value, np.ndarray) and value.dtype.kind in "SU"
-    ):
+    elif isinstance(sample, str | bytes) or dtype.startswith(("str", "bytes")):
         cause, fix = "It holds text.", "map each class name to an id when you load the data."
     elif isinstance(value, list | tuple) and getattr(sample, "ndim", 0):
         cause, fix = "It holds several arrays.", "pass the one that the loss needs, or stack them."
     else:
         cause = "The loss does not convert it."
-        fix = "make it a dense tensor of numbers, in the same framework as the loss."
+        fix = "make it a dense tensor of numbers in the loss's framework, or pass the right loss=."
     return Finding("not-a-tensor", "error", f"{name} is {kind}.\n{cause}", fix)
 
 

@@ -33,19 +33,20 @@ def check(outputs: Any, labels: Any, num_classes: int | None, loss: Any) -> list
         loss = default(from_logits=True)
     if (kind := _KINDS.get(type(loss))) is None:
         raise unsupported(loss)
-    config = loss.get_config()
+    config = loss.get_config() | getattr(loss, "_fn_kwargs", {})  # Some configs omit the axis.
     takes = "values" if kind == "values" else "logits" if config["from_logits"] else "probabilities"
 
     def fails(other: Any) -> bool:
-        return _fails(loss, outputs, labels if other is None else other)
+        return _fails(
+            loss, outputs, labels if other is None else ops.reshape(other, tensors[1].shape)
+        )
 
-    tensors = []
+    tensors: list[Any] = []
     for name, value in (("outputs", outputs), ("labels", labels)):
         try:
-            tensors.append(ops.convert_to_tensor(value, loss.dtype, sparse=False, ragged=False))
+            tensor = ops.convert_to_tensor(value, loss.dtype, sparse=False, ragged=False)
+            tensors.append(tf.convert_to_tensor(tensor))
         except Exception:
-            return [not_a_tensor(name, value)]
-        if not tf.is_tensor(tensors[-1]) or not hasattr(tensors[-1], "numpy"):
             return [not_a_tensor(name, value)]
     scores, targets = _same_rank(*tensors, kind)
     if hasattr(scores, "_keras_logits") and kind != "values" and config.get("ignore_class") is None:

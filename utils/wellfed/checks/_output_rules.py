@@ -58,13 +58,14 @@ def _not_probabilities(b: Batch) -> Iterator[Any]:
 
 
 def _zero_rows(b: Batch) -> Iterator[Any]:
-    if b.takes == "probabilities" and b.kind == "rows":
+    if b.takes == "probabilities" and (b.kind == "rows" or (b.kind == "ids" and b.smoothing)):
         yield (bad := b.highest == 0)
         sums = b.host(b.xp.sum(b.outputs, b.axis))
         evidence = cite("outputs", sums, b.host(bad), "the loss divides by that", verb="sums to")
         message = f"{evidence}\nThe last layer is probably not a softmax."
         fix = "end the model without an activation, and pass from_logits=True to the loss."
-        yield Finding("outputs-not-probabilities", "error", message, fix)
+        if b.verdict() == "error":
+            yield Finding("outputs-not-probabilities", "error", message, fix)
 
 
 def _not_log_probabilities(b: Batch) -> Iterator[Any]:

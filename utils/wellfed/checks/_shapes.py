@@ -45,7 +45,8 @@ def _mismatch(b: Batch) -> Finding | None:
     found = (cause(b, labels, needed) for cause in (causes if classes and shape else ()))
     code, cause, fix = next(filter(None, found), None) or _other(b, labels, needed)
     needs = f"labels of shape {needed}" if given != needed else "outputs with a class axis"
-    message = f"{_evidence(b)}, but the loss needs {needs}.\n{cause}"
+    but = "" if code == "one-hot-width" else f", but the loss needs {needs}"
+    message = f"{_evidence(b)}{but}.\n{cause}"
     return Finding(code, "error" if b.fails(None) else "warning", message, fix)
 
 
@@ -122,6 +123,8 @@ def _other(b: Batch, labels: np.ndarray, needed: tuple[int, ...]) -> tuple[str, 
     if b.kind == "ids" and labels.shape == shape and (len(shape) < 2 or b.classes == 1):
         cause = "The model gives one score for each label, not one for each class."
         fix = "give it an output for each class, or use a binary loss."
+    elif b.keras and b.kind == "ids" and labels.shape[:-1] == shape and len(shape) == 1:
+        cause, fix = "The arguments are probably swapped.", "pass outputs, then labels."
     elif labels.size == math.prod(needed):
         cause = "They hold the right number of values, arranged differently."
         fix = "squeeze, unsqueeze or transpose the labels until the shapes agree."

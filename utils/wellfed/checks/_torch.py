@@ -74,6 +74,8 @@ def check(outputs: Any, labels: Any, num_classes: int | None, loss: Any) -> list
         weights={name: value for name, value in settings.items() if isinstance(value, Tensor)},
     )
     accepts = partial(would_accept, function, autocast, sketch(outputs), sketch(labels))
+    if loss.reduction in ("sum", "none"):
+        accepts = partial(accepts, reduction=loss.reduction)
     if finding := _devices(batch) or _swapped(batch):
         return [finding]
     shape = check_shapes(batch)
@@ -86,7 +88,7 @@ def check(outputs: Any, labels: Any, num_classes: int | None, loss: Any) -> list
         weights = {name: _real(w.detach().to(outputs.device)) for name, w in batch.weights.items()}
         ready = labels.long() if kind == "ids" else _real(labels)
         found += check_values(replace(batch, outputs=_real(outputs), labels=ready, weights=weights))
-    return sorted(found, key=lambda finding: finding.severity)
+    return found
 
 
 def _devices(b: Batch) -> Finding | None:
@@ -104,7 +106,7 @@ def _devices(b: Batch) -> Finding | None:
 
 
 def _swapped(b: Batch) -> Finding | None:
-    if b.outputs.is_floating_point() or b.kind == "values":
+    if b.outputs.is_floating_point() or b.kind == "values" or not b.outputs.numel():
         return None
     message = f"outputs is {_name(b.outputs)}, but the loss needs floats.\n"
     if b.labels.is_floating_point() and b.labels.ndim > b.outputs.ndim:
@@ -120,10 +122,8 @@ def _dtypes(b: Batch, accepts: Callable[..., bool]) -> Finding | None:
     if b.outputs.dtype not in _FLOATS:
         message = f"outputs is {_name(b.outputs)}.\nThe loss has no gradient for that type."
         return Finding("output-dtype", "error", message, "pass the model's float outputs.")
-    if b.kind == "ids" and b.labels.is_floating_point():
-        with np.errstate(invalid="ignore"):
-            if ((labels := _host(b.labels)) % 1).any():
-                return Finding("label-not-whole", "error", *fractional(labels))
+    if b.kind == "ids" and b.labels.is_floating_point() and (_host(b.labels) % 1).any():
+        return Finding("label-not-whole", "error", *fractional(_host(b.labels)))
     needed, cast = (
         ("int64", "long()") if b.kind == "ids" else (_name(b.outputs), "to(outputs.dtype)")
     )
@@ -144,7 +144,7 @@ def _weight_shapes(b: Batch) -> Finding | None:
             fix = "shape it to broadcast over the outputs; axes are matched from the last."
         else:
             fits, fix = given == (b.classes,), f"give each of the {b.classes} classes one weight."
-        if "weight" in name and not fits:
+        if "weight" in name and not fits and b.fails(None):
             message = (
                 f"{name} has shape {given} and outputs {shape}.\nIt was made for other outputs."
             )

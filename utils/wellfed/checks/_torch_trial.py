@@ -23,6 +23,8 @@ def would_accept(function: Any, autocast: bool, *sketches: Any, **settings: Any)
             return torch.zeros((1,) * ndim, dtype=dtype, requires_grad=grad)
 
         built = {k: build(*v) if isinstance(v, tuple) else v for k, v in settings.items()}
+        if built.get("ignore_index") == 0:
+            built["ignore_index"] = 1  # The one label is 0, and it must count.
         _finite(function, autocast, build(*sketches[0]), build(*sketches[1]), built)
 
     return _isolated(attempt) is not False

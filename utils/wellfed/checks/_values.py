@@ -4,8 +4,6 @@ A rule is a generator. It first yields a flag that is still on the device, or en
 apply. All flags travel together. Only a rule whose flag is set resumes, to yield its finding.
 """
 
-import numpy as np
-
 from . import _label_rules, _output_rules
 from ._batch import Batch
 from .report import Finding
@@ -22,8 +20,7 @@ def check_values(batch: Batch) -> list[Finding]:
     flags = batch.xp.stack([batch.xp.any(flag) for _, _, flag in waiting])
     raised = batch.host(flags) if batch.keras else flags.tolist()
     found: dict[object, Finding] = {}
-    with np.errstate(all="ignore"):
-        for (group, run, _), suspect in zip(waiting, raised, strict=True):
-            if suspect and group not in found and (finding := next(run, None)):
-                found[group] = finding
-    return sorted(found.values(), key=lambda finding: finding.severity)
+    for (group, run, _), suspect in zip(waiting, raised, strict=True):
+        if suspect and group not in found and (finding := next(run, None)):
+            found[group] = finding
+    return list(found.values())

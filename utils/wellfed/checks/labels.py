@@ -3,6 +3,8 @@
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from ._batch import comes_from, not_a_tensor, unsupported
 from .report import Report
 
@@ -34,4 +36,6 @@ def check_labels(
         return Report([not_a_tensor("outputs", outputs)])
     else:
         raise unsupported(loss)
-    return Report(check(outputs, labels, num_classes, loss))
+    with np.errstate(all="ignore"):
+        findings = check(outputs, labels, num_classes, loss)
+    return Report(sorted(findings, key=lambda finding: finding.severity))
