@@ -1,0 +1,63 @@
+"""Plausible wrong answers, each under a phrase that its diagnosis must hold."""
+
+import torch
+from torch.nn.functional import cross_entropy
+
+
+def argmax_if(sound):
+    def answer(rows, classes):
+        if rows.shape[-1] != classes or not sound(rows):
+            raise ValueError("not one-hot")
+        return rows.argmax(-1)
+
+    return answer
+
+
+def masked(logits, ids):
+    return logits.gather(1, ids[:, None])[:, 0].isneginf()
+
+
+def in_range(logits, labels):
+    return (labels >= 0) & (labels < logits.shape[1])
+
+
+def filtered(logits, labels):
+    keep = in_range(logits, labels)
+    return masked(logits[keep], labels[keep]).any()
+
+
+def branching(logits, labels):
+    keep = in_range(logits, labels)
+    return keep.any() and (keep & masked(logits, labels * keep)).any()
+
+
+WRONG = {
+    "13.1": {
+        "4 wide": lambda rows, classes: rows.argmax(1),
+        "names no class": argmax_if(lambda rows: True),
+        "names two classes": argmax_if(lambda rows: (rows.amax(-1) == 1).all()),
+        "not enough": argmax_if(lambda rows: (rows.sum(-1) == 1).all()),
+        "You refused": argmax_if(lambda rows: rows.is_floating_point()),
+        "int64 tensor [3, 1]": lambda rows, classes: torch.tensor([2, 0, 1, 2]),
+    },
+    "13.2": {
+        "each label picks": lambda x, y: x.isneginf().any(),
+        "device-side assert": lambda x, y: masked(x, y).any(),
+        "must not set the flag": lambda x, y: masked(x, y.clamp(0, x.shape[1] - 1)).any(),
+        "needs a sync": lambda x, y: filtered(x, y).item(),
+        "whole batch": masked,
+        "indexing with a mask": filtered,
+        "reads a value": branching,
+    },
+    "13.3": {
+        "A fault is left": lambda x, y: cross_entropy(x.mT, y.long()),
+        "each other's scores": lambda x, y: cross_entropy(
+            x.reshape(x.mT.shape), y.long(), ignore_index=-1
+        ),
+        "as class 0": lambda x, y: cross_entropy(x.mT, y.long().clamp(min=0)),
+        "counts in your mean": lambda x, y: cross_entropy(
+            x.mT, y.long(), ignore_index=-1, reduction="none"
+        ).mean(),
+        "raw logits": lambda x, y: cross_entropy(x.softmax(2).mT, y.long(), ignore_index=-1),
+    },
+}

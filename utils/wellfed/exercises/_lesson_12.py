@@ -1,0 +1,118 @@
+"""Checkers for lesson 12: the device-side assert."""
+
+from itertools import product
+from typing import Any
+
+import torch
+
+from wellfed.exercises._judging import NotYet, attempt
+
+
+def _integers(result: Any, what: str) -> list[int]:
+    try:
+        values = [item.item() if hasattr(item, "item") else item for item in result]
+    except (TypeError, ValueError, RuntimeError):
+        values = [None]
+    if any(type(value) is not int for value in values):
+        raise NotYet(f"Return {what} as a list of integers. You returned {result!r}.")
+    return values
+
+
+def bad_positions(answer: Any) -> str:
+    cases = [
+        ([1, 2, 3, 1, 7], 3, -100),
+        ([0, -1, 4, -7], 5, -100),
+        ([-100, 1, 2, 0], 2, -100),
+        ([255, 0, -100, 20, 21], 21, 255),
+        ([0, 1, 1], 2, -100),
+        ([-1, 0, 3, 3], 3, -1),
+    ]
+    for labels, classes, ignore in cases:
+        result = attempt(answer, torch.tensor(labels), classes, ignore)
+        got = sorted(_integers(result, "the positions"))
+        wanted = [i for i, label in enumerate(labels) if label not in (*range(classes), ignore)]
+        if got == wanted:
+            continue
+        missed = [labels[i] for i in wanted if i not in got]
+        if got == sorted(labels[i] for i in wanted):
+            cause = "Those are the bad values. Return where they are."
+        elif ignore in labels and labels.index(ignore) in got:
+            cause = f"{ignore} is this loss's ignore_index, so the loss accepts it."
+        elif classes in missed:
+            cause = f"What is the last column of {classes} classes?"
+        elif missed and max(missed) < 0:
+            cause = "The loss accepts no negative label, unless it equals ignore_index."
+        else:
+            cause = "Test every label against both ends of the range."
+        raise NotYet(
+            f"For labels {labels}, {classes} classes and ignore_index={ignore}, you gave {got}, "
+            f"but the loss refuses positions {wanted}.\n{cause}"
+        )
+    return "You test both ends of the range, and let ignore_index through."
+
+
+def suspects(answer: Any) -> str:
+    programs = [([False, True, False, True, False, False, True, False], 6)]
+    programs += [(list(s), at) for s in product((False, True), repeat=4) for at in range(4)]
+    for syncs, reported in programs:
+        got = sorted(_integers(attempt(answer, list(syncs), reported), "the lines"))
+        wanted = [line for line in range(reported + 1) if not any(syncs[line:reported])]
+        if got == wanted:
+            continue
+        if got and got[-1] > reported:
+            cause = "Lines after the reported one never ran."
+        elif reported not in got:
+            cause = "The reported line launches kernels too, and one of them may have failed."
+        elif got[0] < wanted[0]:
+            cause = (
+                f"Line {wanted[0] - 1} waited without an error. Which kernels had finished then?"
+            )
+        else:
+            cause = "A line that does not wait can return before its kernel has run."
+        raise NotYet(
+            f"For syncs {syncs} and an error at line {reported}, you gave {got}, but the suspects "
+            f"are {wanted}.\n{cause}"
+        )
+    return "The suspects run from just after the last sync that passed to the reported line."
+
+
+def to_class_ids(answer: Any) -> str:
+    cases = [
+        ([1, 2, 3, 1], [3, 1, 2]),
+        ([50, 10, 40, 10, 8], [40, 8, 10, 50]),
+        ([1, 2, 4, 5], [5, 2]),
+        ([2, -1, 0, 7], [-1, 7]),
+        ([3, 9], [-1, -1]),
+    ]
+    for train, test in cases:
+        result = attempt(answer, list(train), list(test))
+        if not (isinstance(result, tuple | list) and len(result) == 2):
+            raise NotYet("Return two lists: `return train_ids, test_ids`.")
+        got = [_integers(part, "each split's ids") for part in result]
+        ids = {code: i for i, code in enumerate(sorted(set(train) - {-1}))}
+        wanted = [[ids.get(code, -100) for code in split] for split in (train, test)]
+        if got != wanted:
+            raise NotYet(
+                f"For train {train} and test {test}, you gave {got[0]} and {got[1]}.\n"
+                + _why_wrong_ids((train, test), got, len(ids))
+            )
+    return "One mapping serves both splits, leaves no gap, and sends rows without a label to -100."
+
+
+def _why_wrong_ids(codes: tuple[list[int], list[int]], got: list[list[int]], classes: int) -> str:
+    if list(map(len, got)) != list(map(len, codes)):
+        return "Every row must keep its place, or the labels no longer match their inputs."
+    pairs = set(zip(codes[0] + codes[1], got[0] + got[1], strict=True))
+    if any(code == -1 and given != -100 for code, given in pairs):
+        return "-1 is not a class. Which label does the default loss leave out?"
+    pairs -= {(-1, -100)}
+    if len(pairs) > classes:
+        return "One code has two different ids. Build the mapping once, from train."
+    if any(given not in range(classes) for _, given in pairs):
+        return f"There are {classes} classes, so the ids must run from 0 to {classes - 1}."
+    if len({given for _, given in pairs}) < classes:
+        return "Two classes share an id, so the model can never tell them apart."
+    return "The smallest code should become class 0, and so on. Did you sort the codes?"
+
+
+CHECKERS = {"12.1": bad_positions, "12.2": suspects, "12.3": to_class_ids}

@@ -1,0 +1,129 @@
+"""Checkers for lesson 13: label validation. Answers run on the CPU, where a bad index is safe."""
+
+from typing import Any
+
+import torch
+from torch.nn import functional as F
+
+from wellfed.exercises._judging import NotYet, attempt
+
+
+def one_hot_to_ids(answer: Any) -> str:
+    for ids, classes, dtype in (([2, 0, 1, 2], 3, torch.float32), ([3, 1], 5, torch.int64)):
+        rows = torch.eye(classes, dtype=dtype)[ids]
+        try:
+            got = attempt(answer, rows.clone(), classes)
+        except ValueError as error:
+            raise NotYet(f"You refused {rows.tolist()}, which is one-hot: {error}") from None
+        if not isinstance(got, torch.Tensor) or got.dtype != torch.int64 or got.tolist() != ids:
+            raise NotYet(
+                f"For {rows.tolist()}, return the int64 tensor {ids}. You returned {got!r}."
+            )
+    faulty: list[tuple[list[Any], str]] = [
+        ([[1, 0, 0, 0], [0, 1, 0, 0]], "The rows are 4 wide. Test the shape before argmax."),
+        ([[1, 0], [0, 1]], "The rows are too narrow. The width must equal num_classes."),
+        ([[0, 1, 0], [0, 0, 0]], "One row names no class, and argmax calls it class 0."),
+        ([[1, 1, 0], [0, 0, 1]], "One row names two classes, and argmax keeps the first."),
+        ([[1, 1, 0], [0, 0, 0]], "The total is right, but test each row by itself."),
+        ([[0.5, 0.5, 0], [0, 0, 1]], "A sum of 1 is not enough: is every entry 0 or 1?"),
+        ([[1, 1, -1], [0, 0, 1]], "A row's sum and largest entry do not rule out negative ones."),
+        ([[1, 0.5, 0], [0, 0, 1]], "A row has a single 1, but its other entries are not all 0."),
+        ([0, 1, 0], "This tensor has one axis, and should have two."),
+        ([[[1], [0], [0]]], "This tensor has three axes, and should have two."),
+    ]
+    for values, cause in faulty:
+        try:
+            outcome = f"returned {answer(torch.tensor(values), 3)!r}"
+        except ValueError:
+            continue
+        except (IndexError, RuntimeError, AssertionError) as error:
+            outcome = f"raised {type(error).__name__}"
+        raise NotYet(f"For {values} and 3 classes, you {outcome}. Raise ValueError.\n{cause}")
+    return "You convert one-hot rows, and refuse everything that argmax would have hidden."
+
+
+def label_is_masked(answer: Any) -> str:
+    out = -torch.inf
+    three = [[0.0, out, 1.0], [out, 2.0, 0.0], [1.0, 0.0, out]]
+    own, skip = (
+        "Look only at the logit that each label picks.",
+        "A bad label must not set the flag.",
+    )
+    cases = [
+        (three, [0, 1, 0], False, own),
+        (three, [0, 1, 2], True, "One such row is enough."),
+        (three, [1, 2, 1], True, "One such row is enough."),
+        ([[0.0, 1.0, 2.0, out]], [3], True, "The last column is in range too."),
+        ([[out, 1.0]], [0], True, "Column 0 is in range too."),
+        ([[torch.inf, 0.0], [0.0, torch.nan]], [0, 1], False, "Only minus infinity is a mask."),
+        *[([[out] * 3, [0.0] * 3], [bad, 1], False, skip) for bad in (-100, 3, -1)],
+        (three, [-100, 0, 7], True, "A bad label in one row must not hide another row."),
+    ]
+    for logits, labels, wanted, cause in cases:
+        try:
+            flag = attempt(answer, torch.tensor(logits), torch.tensor(labels))
+        except (IndexError, RuntimeError) as error:
+            if all(0 <= label < len(logits[0]) for label in labels):
+                raise
+            raise NotYet(
+                f"With labels {labels}, your code raised: {error}\n"
+                "On a GPU, indexing with such a label is a device-side assert. Replace it first."
+            ) from None
+        if not isinstance(flag, torch.Tensor):
+            raise NotYet(f"You returned {flag!r}. Return a tensor: a Python value needs a sync.")
+        if flag.dtype != torch.bool or flag.numel() != 1:
+            raise NotYet(f"Return one boolean for the whole batch, with any(). You gave {flag!r}.")
+        if bool(flag) != wanted:
+            raise NotYet(
+                f"For logits {logits} and labels {labels}, you gave {bool(flag)}.\n{cause}"
+            )
+    # A meta tensor has a shape and no values, so any attempt to read one raises.
+    try:
+        flag = answer(torch.tensor(three, device="meta"), torch.tensor([0, 1, 2], device="meta"))
+    except RuntimeError:
+        flag = None
+    if not getattr(flag, "is_meta", False):
+        raise NotYet(
+            "The flag is right, but your code reads a value or leaves the labels' device.\n"
+            "Look for if, and, or, item(), indexing with a mask, or a new tensor with no device=."
+        )
+    return "The flag is right, indexes with no unchecked label, and needs no sync."
+
+
+def token_loss(answer: Any) -> str:
+    generator = torch.Generator().manual_seed(0)
+    for sentences, tokens, classes in ((2, 5, 3), (3, 4, 4), (4, 3, 7)):
+        logits = 3 * torch.randn(sentences, tokens, classes, generator=generator)
+        ids = torch.randint(classes, (sentences, tokens), generator=generator)
+        ids[0, -2:] = ids[1, -1:] = -1
+        try:
+            got = attempt(answer, logits.clone(), ids.int())
+        except (IndexError, RuntimeError, ValueError) as error:
+            raise NotYet(
+                f"On logits of shape {tuple(logits.shape)}, your code raised: {error}\n"
+                "A fault is left. Give wf.check_labels exactly what you give the loss."
+            ) from None
+        if not isinstance(got, torch.Tensor) or got.numel() != 1:
+            raise NotYet(
+                "Return the loss as a tensor with one number, so that it can be trained on."
+            )
+        each = F.cross_entropy(logits.mT, ids, ignore_index=-1, reduction="none")
+        wanted = each.sum() / (ids != -1).sum()
+        if abs(got - wanted) < 1e-4:
+            continue
+        mixed = F.cross_entropy(logits.reshape(sentences, classes, tokens), ids, ignore_index=-1)
+        mistakes = {
+            "reshape gives tokens each other's scores. Move the class axis instead.": mixed,
+            "The padding is trained on as class 0.": F.cross_entropy(logits.mT, ids.clamp(min=0)),
+            "The padding counts in your mean. Divide by the real tokens only.": each.mean(),
+            "That is the sum. Return the mean.": each.sum(),
+        }
+        cause = next(
+            (cause for cause, value in mistakes.items() if abs(got - value) < 1e-4),
+            "Pass the raw logits, keep each class's id, and leave out only the padding.",
+        )
+        raise NotYet(f"Your loss is {got.item():.3f}, and should be {wanted:.3f}.\n{cause}")
+    return "Each real token is scored against its own logits, and the padding is left out."
+
+
+CHECKERS = {"13.1": one_hot_to_ids, "13.2": label_is_masked, "13.3": token_loss}
