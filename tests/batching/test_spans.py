@@ -344,3 +344,12 @@ def test_bad_arguments(bert, change, message):
 def test_no_answer_needs_a_token_outside_the_context():
     with pytest.raises(ValueError, match="question is empty"):
         wf.span_features(tokenizer_of("byte-level, bare"), "", ENGLISH)
+
+
+def test_markers_that_the_tokenizer_cannot_pad_go_through_collate(bert):
+    history = [characters(ENGLISH, "2015")]
+    features = wf.span_features(bert, QUESTION, ENGLISH, history=history, max_length=20, stride=2)
+    assert len({len(row) for row in bert.pad(features)["history_marker_ids"]}) > 1
+    pad = dict.fromkeys([*bert.model_input_names, "history_marker_ids"], 0)
+    batch = wf.Collate(pad=pad, keep=("offsets", "is_max_context"))(features)
+    assert bert.decode(batch["input_ids"][batch["history_marker_ids"] == 1]) == "2015"

@@ -129,7 +129,11 @@ def _text(context: str, characters: range) -> str:
 
 
 def _shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most // 2 - 2]} … {text[2 - most // 2 :]}"
+    if len(text) <= most:
+        return text
+    head, tail = text[: most // 3], text[-(most // 3) :]
+    # Cut between words, where the text has any.
+    return f"{head.rpartition(' ')[0] or head} … {tail.partition(' ')[2] or tail}"
 
 
 def _facts(row: _Row, context: str) -> str:
@@ -137,9 +141,11 @@ def _facts(row: _Row, context: str) -> str:
     facts = [row.note] if row.name == "passage" else [extent, row.note]
     for mark in (_ANSWER, _HISTORY, _LOST):
         if runs := _runs(row.marks.get(mark, set())):
-            quoted = (repr(_shortened(_text(context, run).strip(), 36)) for run in runs)
+            quoted = (repr(_shortened(_text(context, run).strip(), 60)) for run in runs)
             facts.append(f"{mark} {', '.join(quoted)}")
-    return f"{row.name}: {'; '.join(filter(None, facts))}"
+    facts = list(filter(None, facts))
+    separator = "; " if len("; ".join(facts)) < 88 else ";\n  "
+    return f"{row.name}: {separator.join(facts)}"
 
 
 def _html(row: _Row, context: str) -> str:
@@ -150,7 +156,7 @@ def _html(row: _Row, context: str) -> str:
 
     pieces = "".join(
         f'<span style="{";".join(style)}">'
-        f"{_inert(_shortened(''.join(context[i] for i in run), 130))}</span>"
+        f"{_inert(_shortened(''.join(context[i] for i in run), 240))}</span>"
         for style, run in groupby(row.characters, styles)
     )
     left, width = (100 * n / len(context) for n in (row.characters.start, len(row.characters)))

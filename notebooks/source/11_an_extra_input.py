@@ -1,0 +1,536 @@
+# %% [markdown]
+# # 11. An extra input
+#
+# Sooner or later you will want to tell a model something that the tokenizer does not: which words
+# are names, who is speaking, or what has been said already. You add a field to your rows. Then the
+# batch cannot be padded, or the loss is `None`, or the batch is empty. Or everything runs, and the
+# model never sees your field.
+#
+# This lesson answers one question: **how do you carry a new input from the data to the loss, and
+# prove that it arrived?** Afterwards you can align a field with the tokens, pad it, give it an
+# embedding, and test the whole path with a gradient.
+#
+# It takes about 45 minutes, and uses the offsets and labels of [lesson 10](10_span_features.ipynb).
+
+# %% tags=["setup"]
+# @title Set up the course (run this first)
+COURSE_URL = ""  # @param {type:"string"}
+import glob, importlib.util, subprocess, sys  # noqa: E401
+
+if not importlib.util.find_spec("wellfed"):
+    wheels = sorted(glob.glob("wellfed-*.whl"))
+    if not (COURSE_URL.strip() or wheels):
+        raise RuntimeError("Paste the course's git URL into COURSE_URL, or upload its .whl file.")
+    course = f"git+{COURSE_URL.strip()}" if COURSE_URL.strip() else wheels[-1]
+    lacking = [] if importlib.util.find_spec("snownlp") else ["snownlp==0.12.3"]
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", course, *lacking]
+    print("Installing the course. This takes under a minute.")
+    if (done := subprocess.run(pip, capture_output=True, errors="replace")).returncode:
+        raise RuntimeError(f"Check COURSE_URL and the network, then rerun this.\n{done.stderr}")
+    importlib.invalidate_caches()
+
+# %%
+import wellfed as wf
+
+wf.setup("torch")
+
+import inspect
+import torch
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.data import DataLoader
+from tqdm import tqdm
+from transformers import AutoTokenizer, BertForQuestionAnswering
+from transformers.trainer_utils import RemoveColumnsCollator
+
+NAME = "google/bert_uncased_L-2_H-128_A-2"
+tokenizer = AutoTokenizer.from_pretrained(NAME)
+
+# %% [markdown]
+# ## What does the model need to know?
+#
+# In **conversational question answering**, several questions are asked about one passage, and each
+# may depend on the earlier ones. Here is the start of a dialogue from the QuAC data set:
+
+# %%
+dialogues = wf.data.dialogues()
+dialogue = dialogues[0]
+for turn in (0, 1):
+    print("Q:", dialogue["questions"][turn])
+    print("A:", dialogue["answers"][turn][:90], "...")
+
+# %% [markdown]
+# Nobody can answer the second question without knowing what "other" leaves out. The earlier answers
+# are the **history**. They are spans of the passage, so we need not repeat their text. We can give
+# each token a **marker**: 1 if it was part of an earlier answer, and otherwise 0.
+#
+# We take the second turn and the first two sentences of the passage.
+
+# %%
+question = dialogue["questions"][1]
+context = dialogue["context"][: dialogue["context"].index(" Prominent")]
+earlier, answer, _ = zip(dialogue["answer_starts"], dialogue["answer_ends"])
+pair = tokenizer(question, context, return_offsets_mapping=True)
+sides = pair.sequence_ids()
+offsets = [span if side == 1 else None for span, side in zip(pair["offset_mapping"], sides)]
+
+# %% [markdown]
+# The earlier answer is the first sentence. A common first try is to count its words, mark that
+# many tokens of the passage, and fill the rest with zeros.
+
+# %%
+words = len(context[earlier[0] : earlier[1]].split())
+counted = [0] * sides.index(1) + [1] * words
+counted += [0] * (len(offsets) - len(counted))
+feature = {"offsets": offsets, "history_marker_ids": counted}
+wf.show.spans(context, [feature], history=[earlier], title="Counting words misses the name")
+
+# %% [markdown]
+# The field has the right length, and misses the two words that matter most. Punctuation marks are
+# tokens too, and a rare word is several, so the markers run out too early.
+#
+# Chinese has no spaces, and `bert-base-chinese` gives most characters a token each. In this
+# model-written passage, the earlier answer is 河边的旧粮仓, "the old granary by the river".
+#
+# **Predict:** we make one marker for each character, and put a 0 at each end for the special tokens.
+# Which tokens get a 1?
+
+# %%
+chinese = AutoTokenizer.from_pretrained("google-bert/bert-base-chinese")
+library = "2015年，图书馆迁入河边的旧粮仓，并开通了免费Wi-Fi。"
+start = library.index("河边的旧粮仓")
+by_character = [0] + [int(start <= i < start + 6) for i in range(len(library))] + [0]
+print(*[token for token, marker in zip(chinese(library).tokens(), by_character) if marker])
+
+# %% [markdown]
+# Three tokens too late, because `2015` is four characters and one token. Other characters, such as
+# spaces, yield no token at all. **Never count; use the offsets.** A token is marked if its
+# characters overlap an earlier answer, which is the test that found the label in lesson 10.
+
+
+# %%
+def markers(offsets, history):
+    return [
+        int(span is not None and any(span[0] < end and start < span[1] for start, end in history))
+        for span in offsets
+    ]
+
+
+# %% [markdown]
+# `wf.span_features` does the same in every window when you pass `history`:
+
+# %%
+(feature,) = wf.span_features(tokenizer, question, context, answer=answer, history=[earlier])
+assert feature["history_marker_ids"] == markers(offsets, [earlier])
+wf.show.spans(
+    context, [feature], answer=answer, history=[earlier], title="Offsets put each marker in place"
+)
+
+# %% [markdown]
+# Look at this picture for your own data. The history must hold only *earlier* answers. If the
+# current one gets in, the model learns to copy the markers, and fails as soon as it is really used.
+#
+# ### Exercise 11.1: how long ago?
+#
+# A follow-up question is usually about the latest answer, so let the markers say more. `history`
+# lists the earlier answers' character ranges, oldest first. Return a list with one number for each
+# item of `offsets`: 1 for a token that overlaps the latest answer, 2 for the one before, and so on.
+# A token in several answers takes the most recent. Every other token gets 0.
+
+
+# %% tags=["exercise"]
+def turn_markers(offsets, history):
+    return ...
+
+
+wf.check("11.1", turn_markers)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Start with zeros, and go through the answers from the oldest to the latest, so that later ones
+# overwrite earlier ones. The oldest answer's number is `len(history)`.
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def turn_markers(offsets, history):
+#     result = [0] * len(offsets)
+#     for turn, (start, end) in enumerate(history):
+#         for i, span in enumerate(offsets):
+#             if span and span[0] < end and start < span[1]:
+#                 result[i] = len(history) - turn
+#     return result
+# ```
+#
+# </details>
+
+# %% [markdown]
+# ## Who pads the new field?
+#
+# Make two rows that are short enough to read, each with "Sirius Black" as its history. We leave
+# out `offsets` and `is_max_context`, which serve decoding and are no inputs of the model.
+
+
+# %%
+def inputs_of(feature):
+    return {name: feature[name] for name in feature if name not in ("offsets", "is_max_context")}
+
+
+turns = [
+    ("Who else?", "He played Sirius Black and Gordon", (27, 33), (10, 22)),
+    ("When?", "Sirius Black, 2004", (14, 18), (0, 12)),
+]
+rows = [
+    inputs_of(wf.span_features(tokenizer, asked, text, answer=now, history=[before])[0])
+    for asked, text, now, before in turns
+]
+rows[1]
+
+# %% [markdown]
+# The rows differ in length, so they need padding. `tokenizer.pad` is what
+# `DataCollatorWithPadding` calls.
+
+# %%
+with wf.raises(ValueError):
+    tokenizer.pad(rows, padding=True, return_tensors="pt")
+
+# %% [markdown]
+# The message advises `padding=True`, which we have passed. To see the real cause, ask for plain
+# lists, and look at their lengths:
+
+# %%
+padded = tokenizer.pad(rows, padding=True)
+for name in ("input_ids", "attention_mask", "history_marker_ids"):
+    print(f"{name:20}", [len(row) for row in padded[name]])
+
+# %% [markdown]
+# The tokenizer pads only the fields that it knows. A new field is ours to pad, with a value that
+# means "nothing here". So we write the collate function ourselves. It pads each field that has one
+# value for each token, and stacks the labels.
+
+# %%
+PAD = {"token_type_ids": 0, "attention_mask": 0, "history_marker_ids": 0}
+PAD["input_ids"] = tokenizer.pad_token_id
+
+
+def join(name, values):
+    if name in PAD:
+        return pad_sequence(values, batch_first=True, padding_value=PAD[name])
+    return torch.stack(values)
+
+
+def collate(rows):
+    return {name: join(name, [torch.tensor(row[name]) for row in rows]) for name in rows[0]}
+
+
+# %%
+batch = collate(rows)
+shown = ("input_ids", "attention_mask", "history_marker_ids")
+wf.show.tiles(
+    {f"{name}[{i}]": batch[name][i] for i in (0, 1) for name in shown},
+    color_by=lambda value: {0: None, 1: "flag is set"}.get(value, "token id"),
+    title="Each column is one token, in every field",
+)
+
+# %% [markdown]
+# In both rows, the markers stand under the same two ids, those of "Sirius" and "Black". The second
+# row ends in three zeros in every field.
+#
+# ### Exercise 11.2: pad on the other side
+#
+# Some models want their padding on the left. Write `pad_left(row, length, pad)`, which returns a new
+# row, padded on the left to `length` tokens. `row` is a dict like `rows[1]`, and may have other
+# per-token fields. `pad` is a dict like `PAD`, with a value for each per-token field. Use plain
+# lists. The padded row must teach the model the same answer as before.
+
+
+# %% tags=["exercise"]
+def pad_left(row, length, pad):
+    return ...
+
+
+wf.check("11.2", pad_left)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Two fields of the row are not lists. What do their numbers point at, and where is that now?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def pad_left(row, length, pad):
+#     extra = length - len(row["input_ids"])
+#     padded = {name: [pad[name]] * extra + row[name] for name in pad}
+#     for name in ("start_positions", "end_positions"):
+#         padded[name] = row[name] + extra
+#     return padded
+# ```
+#
+# The label for "no answer" moves too, since `[CLS]` is no longer at position 0.
+#
+# </details>
+
+# %% [markdown]
+# ## Does the model use it?
+#
+# The batch is right. Our model is a very small BERT with a new, untrained layer on top that scores
+# starts and ends.
+#
+# **Predict:** BERT has never heard of `history_marker_ids`. What happens when we pass it?
+
+
+# %%
+def new_bert():
+    torch.manual_seed(0)
+    return BertForQuestionAnswering.from_pretrained(NAME)
+
+
+bert = new_bert()
+flipped = {**batch, "history_marker_ids": 1 - batch["history_marker_ids"]}
+print(f"loss with our markers:     {bert(**batch).loss:.2f}")
+print(f"loss with flipped markers: {bert(**flipped).loss:.2f}")
+
+# %% [markdown]
+# No error, and no effect. A transformers model accepts keywords that it does not know, and ignores
+# them. We could train for a day, and conclude that history does not help.
+#
+# To use the markers, the model needs weights for them. An **embedding** is a table with one learned
+# vector for each id. BERT adds up three for each token: for its word, its position and its side of
+# the pair. We add a fourth, with two rows, and hand the sum to BERT as `inputs_embeds`. It starts
+# at zero, so that it does not disturb what BERT has learned.
+
+
+# %%
+class WithHistory(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.qa = new_bert()
+        self.history = torch.nn.Embedding(2, self.qa.config.hidden_size)
+        torch.nn.init.zeros_(self.history.weight)
+
+    def embed(self, input_ids, history_marker_ids):
+        return self.qa.get_input_embeddings()(input_ids) + self.history(history_marker_ids)
+
+
+# %% [markdown]
+# It still needs a `forward`. Our first draft names the inputs, and, like BERT, accepts whatever
+# else the batch holds.
+
+
+# %%
+class FirstDraft(WithHistory):
+    def forward(self, input_ids, history_marker_ids, attention_mask, token_type_ids, **rest):
+        others = {"attention_mask": attention_mask, "token_type_ids": token_type_ids}
+        return self.qa(inputs_embeds=self.embed(input_ids, history_marker_ids), **others)
+
+
+output = FirstDraft()(**batch)
+print("logits:", tuple(output.start_logits.shape), " loss:", output.loss)
+with wf.raises(AttributeError):
+    output.loss.backward()
+
+# %% [markdown]
+# **`loss=None` means that the labels did not reach the model.** Without labels, BERT assumes that
+# you only want predictions. Ours fell into `**rest`, and stayed there. A misspelled name, such as
+# `start_position`, ends the same way.
+#
+# The obvious repair is to take everything and pass everything on:
+
+
+# %%
+class SecondDraft(WithHistory):
+    def forward(self, **batch):
+        embeds = self.embed(batch.pop("input_ids"), batch.pop("history_marker_ids"))
+        return self.qa(inputs_embeds=embeds, **batch)
+
+
+print(f"loss: {SecondDraft()(**batch).loss:.2f}")
+
+# %% [markdown]
+# ## Where did the batch go?
+#
+# That works in a loop of your own. But many people train with the `Trainer` class of transformers,
+# which has one more step. It reads the names of `forward`'s parameters, and removes every field
+# that is not among them or called `label` or `label_ids`. We can run that step alone, with the
+# class that `Trainer` uses for it.
+#
+# **Predict:** which fields will reach plain BERT? Which will reach our second draft, which accepts
+# any field at all?
+
+
+# %%
+def as_trainer_would(model, rows):
+    names = list(inspect.signature(model.forward).parameters)
+    return RemoveColumnsCollator(collate, names)(rows)
+
+
+for model in (bert, SecondDraft()):
+    print(f"{type(model).__name__}:\n ", list(as_trainer_would(model, rows)))
+
+# %% [markdown]
+# BERT loses the markers. Our draft loses everything: its only parameter is called `batch`, and no
+# field has that name. This is the cause of `Trainer`'s error "The batch received was empty", which
+# sends people to search a data set that has nothing wrong with it. If the rows are a Hugging Face
+# `Dataset`, the same cause reads "No columns in the dataset match the model's forward method".
+#
+# `remove_unused_columns=False` in the training arguments turns the step off. The better repair
+# mends both drafts: **name every field in `forward`, and accept no others.**
+
+
+# %%
+class HistoryQA(WithHistory):
+    def forward(
+        self, input_ids, history_marker_ids, attention_mask, token_type_ids,
+        start_positions=None, end_positions=None,
+    ):  # fmt: skip
+        return self.qa(
+            inputs_embeds=self.embed(input_ids, history_marker_ids),
+            attention_mask=attention_mask,
+            token_type_ids=token_type_ids,
+            start_positions=start_positions,
+            end_positions=end_positions,
+        )
+
+
+# %% [markdown]
+# Now every field survives, there is a loss, and a misspelled name is an error:
+
+# %%
+model = HistoryQA()
+print("all fields survive:", as_trainer_would(model, rows).keys() == batch.keys())
+print(f"loss: {model(**batch).loss:.2f}")
+with wf.raises(TypeError):
+    model(**batch, start_position=torch.tensor([0, 0]))
+
+# %% [markdown]
+# ## How can you prove that it arrived?
+#
+# The loss is the same as plain BERT's, since the new table holds only zeros. For the same reason,
+# flipping the markers would prove nothing yet. The **gradient** can: it says how the loss would
+# change if a weight changed. Row 1 of the table has one only if a marked token reaches the loss.
+
+# %%
+blank = {**batch, "history_marker_ids": torch.zeros_like(batch["history_marker_ids"])}
+for name, inputs in {"our markers": batch, "all markers 0": blank}.items():
+    model.zero_grad()
+    model(**inputs).loss.backward()
+    print(f"{name:14} rows with a gradient:", model.history.weight.grad.any(dim=1).tolist())
+
+# %% [markdown]
+# So one backward pass tests the features, the collate function and the model together. Look at
+# row 1, and not at the whole table: row 0 has a gradient even when the markers were lost on the way.
+#
+# ### Exercise 11.3: find what never learns
+#
+# Make that test general. `model(**batch).loss` is a loss. Return the names, as in
+# `model.named_parameters()`, of the trainable parameters that get no gradient from this batch, or
+# one that is zero everywhere. Skip frozen ones, whose `requires_grad` is false. The model may be in
+# the middle of training, with gradients left from another batch.
+
+
+# %% tags=["exercise"]
+def unused_parameters(model, batch):
+    return ...
+
+
+wf.check("11.3", unused_parameters)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# `backward` adds to the gradients that are already there. After it, a parameter that took no part
+# in the loss has `None` as its `grad`.
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def unused_parameters(model, batch):
+#     model.zero_grad()
+#     model(**batch).loss.backward()
+#     return [
+#         name
+#         for name, weight in model.named_parameters()
+#         if weight.requires_grad and (weight.grad is None or not weight.grad.any())
+#     ]
+# ```
+#
+# </details>
+
+# %% [markdown]
+# ## Can the model learn from it?
+#
+# A last test is a task that needs the new input. On the real passages, we ask "What did you just
+# say?". The right answer is the earlier answer itself, which only the markers reveal. This is the
+# copying that we warned of, done on purpose. It tests our pipeline, and says nothing about how well
+# the model would do on QuAC. We keep the windows that hold the answer.
+
+# %%
+echoes = []
+for row in dialogues:
+    for said in zip(row["answer_starts"], row["answer_ends"]):
+        sizes = {"max_length": 96, "stride": 60}
+        windows = wf.span_features(
+            tokenizer,
+            "What did you just say?",
+            row["context"],
+            answer=said,
+            history=[said],
+            **sizes,
+        )
+        echoes += [inputs_of(window) for window in windows if window["start_positions"] > 0]
+len(echoes)
+
+# %% [markdown]
+# `wf.Collate`, from [lesson 09](09_nested_and_ragged_batches.ipynb), can replace our collate
+# function. It takes the same dict of pad values, and gives the same batch:
+
+# %%
+ready_made = wf.Collate(pad=PAD)
+all(torch.equal(ready_made(rows)[name], batch[name]) for name in batch)
+
+# %% [markdown]
+# We train plain BERT and our model for one epoch, on the same batches. Both are handed the markers.
+
+
+# %%
+def losses_of(model):
+    torch.manual_seed(0)
+    optimizer = torch.optim.AdamW(model.train().parameters(), lr=1e-3)
+    losses = []
+    for batch in tqdm(DataLoader(echoes, batch_size=8, shuffle=True, collate_fn=ready_made)):
+        loss = model(**batch).loss
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+    return losses
+
+
+# %% tags=["slow", "nbval-ignore-output"]
+losses = {"plain BERT": losses_of(new_bert()), "with the embedding": losses_of(HistoryQA())}
+plain, ours = (sum(curve[-10:]) / 10 for curve in losses.values())
+assert ours < plain / 2
+wf.show.curves(losses, x="step", y="loss", title="Only the model that reads the markers can copy")
+
+# %% [markdown]
+# Plain BERT improves too, since it can learn where answers tend to start and end. A falling loss
+# is therefore no proof that a new input is used. The gap between the two curves is.
+#
+# ## Recap
+#
+# A new input has to pass five places, and each fails in its own way:
+#
+# | Place | Symptom | Repair |
+# |---|---|---|
+# | 1. The features | markers on the wrong tokens | align by offsets, and never by counting |
+# | 2. The collate function | an error that advises `padding=True` | pad the new field yourself |
+# | 3. `Trainer`'s filter | a lost field, or an empty batch | name every field in `forward` |
+# | 4. The model | no error, and no effect | add an embedding, and look at its gradient |
+# | 5. The loss | `loss=None` | pass the labels on, under their exact names |
+#
+# Our table has two rows. The markers of exercise 11.1 can be 2 or more, and would index past its
+# end. [Lesson 12](12_device_side_assert.ipynb) shows what such an index does on a GPU.

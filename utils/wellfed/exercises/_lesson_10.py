@@ -1,0 +1,116 @@
+"""Checkers for lesson 10: span features."""
+
+import copy
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+from wellfed.exercises._judging import NotYet, attempt
+
+
+def window_starts(answer: Any) -> str:
+    cases = [(86, 23, 4), (10, 4, 1), (20, 8, 6), (9, 3, 0), (2, 8, 3), (5, 5, 2)]
+    for length, room, stride in cases:
+        result = attempt(answer, length, room, stride)
+        if not isinstance(result, Iterable):
+            raise NotYet(f"Return a list with the start of each window. You returned {result!r}.")
+        got, right = list(result), list(range(0, max(length - stride, 1), room - stride))
+        if got == right:
+            continue
+        if got[:2] == [0, stride] != right[:2]:
+            cause = "You moved by the stride. It is the overlap: how far does a window move?"
+        elif got[: len(right)] == right:
+            cause = f"The window at {right[-1]} already reaches the last token, so it is the last."
+        elif got == right[: len(got)]:
+            cause = "The passage's last tokens are in no window. The last window may be short."
+        else:
+            cause = "The first starts at 0, and each repeats the last `stride` tokens before it."
+        raise NotYet(
+            f"For {length} tokens, room for {room} and a stride of {stride}, you gave {got[:12]}, "
+            f"but the windows start at {right}.\n{cause}"
+        )
+    return "Each window moves on by room - stride, and together they hold every token."
+
+
+def best_window(answer: Any) -> str:
+    layouts = [
+        [range(0, 23), range(19, 42)],
+        [range(0, 8), range(5, 13), range(10, 15)],
+        [range(0, 9), range(2, 11), range(4, 13), range(6, 14)],
+        [range(0, 10), range(3, 11)],
+    ]
+    for windows in layouts:
+        for token in range(windows[-1].stop):
+            got = attempt(answer, list(windows), token)
+            if not isinstance(got, Integral) or got not in range(len(windows)):
+                raise NotYet(f"Return the window's index in the list. You returned {got!r}.")
+            margins = [min(token - window[0], window[-1] - token) for window in windows]
+            right, chosen = margins.index(max(margins)), margins[int(got)]
+            if got == right:
+                continue
+            if chosen < 0:
+                cause = "That window does not hold the token at all."
+            elif chosen == margins[right]:
+                cause = f"Window {right} is as good, and the first of equals wins."
+            else:
+                cause = (
+                    f"Between it and the nearer edge lie {chosen} tokens there, but "
+                    f"{margins[right]} in window {right}. Did you count both sides? A range's "
+                    "last token is stop - 1."
+                )
+            raise NotYet(f"For token {token} of {windows}, you chose window {got}.\n{cause}")
+    return "Each token is judged in the one window where it is farthest from an edge."
+
+
+_CONTEXT = "Ann met Bo in New-York last May"
+_OFFSETS = [(0, 3), (4, 7), (8, 10), (11, 13), (14, 17), (17, 18), (18, 22), (23, 27), (28, 31)]
+_FEATURES: list[dict[str, Any]] = [
+    {"offsets": [None, None, *_OFFSETS[:6], None], "is_max_context": [0, 0, 1, 1, 1, 1, 1, 0, 0]},
+    {"offsets": [None, None, *_OFFSETS[4:], None], "is_max_context": [0, 0, 0, 1, 1, 1, 1, 0]},
+]
+# Each case: the raised start and end logits by (window, token), max_tokens, the answer, the cause.
+_CASES: list[tuple[dict, dict, int, str, str]] = [
+    ({(0, 2): 5}, {(0, 4): 5}, 5, "Ann met Bo",
+     "Cut from the first token's start to the last token's end."),
+    ({(0, 4): 5}, {(0, 4): 5}, 5, "Bo",
+     "A span may start and end on the same token."),
+    ({(0, 2): 4, (1, 4): 6, (1, 5): 5.5}, {(0, 2): 4, (1, 5): 5}, 5, "York last",
+     "Is every window searched, and ranked by its logits?"),
+    ({(0, 2): 9, (1, 6): 6}, {(0, 2): 1, (1, 6): 6}, 5, "May",
+     "The score is the sum of both logits."),
+    ({(0, 5): 9, (0, 2): 7}, {(0, 3): 9, (0, 5): 1}, 5, "Ann met",
+     "The best start comes after the best end. Search the pairs."),
+    ({(0, 0): 9, (0, 3): 3}, {(0, 1): 9, (0, 3): 3}, 5, "met",
+     "The highest logits are outside the passage."),
+    ({(0, 2): 9}, {(0, 5): 9, (0, 4): 7, (0, 3): 5}, 3, "Ann met Bo",
+     "A span from i to j has j - i + 1 tokens."),
+    ({(1, 2): 9, (0, 6): 4}, {(1, 4): 3, (0, 7): 4}, 5, "New-",
+     "Ask is_max_context about the first token, and only that."),
+]  # fmt: skip
+
+
+def best_answer(answer: Any) -> str:
+    for starts, ends, max_tokens, right, cause in _CASES:
+        # Real logits are often all negative, which a search that starts from 0 would miss.
+        for floor in (0.0, -20.0):
+            logits = [_logits(raised, floor) for raised in (starts, ends)]
+            got = attempt(answer, _CONTEXT, copy.deepcopy(_FEATURES), *logits, max_tokens)
+            if not isinstance(got, str):
+                raise NotYet(f"Return only the answer's text. You returned {got!r}.")
+            if got != right:
+                raise NotYet(
+                    f"In {_CONTEXT!r}, with max_tokens={max_tokens}, the best span that counts is "
+                    f"{right!r}, and you gave {got!r}.\n"
+                    + ("Every score was negative. Can your search find one?" if floor else cause)
+                )
+    return "You compare valid spans across all the windows, and cut the winner from the passage."
+
+
+def _logits(raised: dict[tuple[int, int], Any], floor: float) -> list[list[float]]:
+    return [
+        [floor + raised.get((w, i), 0) for i in range(len(feature["offsets"]))]
+        for w, feature in enumerate(_FEATURES)
+    ]
+
+
+CHECKERS = {"10.1": window_starts, "10.2": best_window, "10.3": best_answer}

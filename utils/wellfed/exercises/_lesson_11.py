@@ -1,0 +1,119 @@
+"""Checkers for lesson 11: an extra input."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from wellfed.exercises._judging import NotYet, attempt
+
+
+def turn_markers(answer: Any) -> str:
+    offsets = [None, None, (0, 4), (4, 5), (6, 9), (10, 16), (16, 17), None]
+    cases = [
+        ([(6, 9)], [0, 0, 1, 0, 0], "Mark the tokens whose characters overlap the answer."),
+        ([(4, 16)], [0, 1, 1, 1, 0], "A range leaves its end out, so touching is not overlapping."),
+        ([(7, 12)], [0, 0, 1, 1, 0], "A token counts even if only part of it is in the answer."),
+        ([(0, 4), (16, 17), (6, 9)], [3, 0, 1, 0, 2], "The last item of history is number 1."),
+        ([(0, 9), (6, 16)], [2, 2, 1, 1, 0], "A token in two answers takes the more recent."),
+        ([], [0, 0, 0, 0, 0], "The first turn has no history."),
+    ]
+    for history, inside, cause in cases:
+        result = attempt(answer, list(offsets), list(history))
+        if not isinstance(result, Iterable):
+            raise NotYet(f"Return a list with a number for each token. You returned {result!r}.")
+        got, right = list(result), [0, 0, *inside, 0]
+        if len(got) != len(right):
+            cause = "Every token needs a marker, also those whose offsets are None."
+        if got != right:
+            raise NotYet(
+                f"For offsets {offsets} and history {history}, you gave {got}, but the markers "
+                f"are {right}.\n{cause}"
+            )
+    return "Each token says how many turns ago it was last part of an answer."
+
+
+def pad_left(answer: Any) -> str:
+    pad = {"input_ids": 1, "attention_mask": 0, "history_marker_ids": 0, "speaker_ids": 9}
+    for tokens, length, (first, last) in ((5, 8, (2, 3)), (4, 6, (0, 0)), (6, 6, (4, 4))):
+        row: dict[str, Any] = {
+            "input_ids": list(range(100, 100 + tokens)),
+            "attention_mask": [1] * tokens,
+            "history_marker_ids": [0, 1] + [0] * (tokens - 2),
+            "speaker_ids": [2] * tokens,
+            "start_positions": first,
+            "end_positions": last,
+        }
+        given, extra = copy.deepcopy(row), length - tokens
+        got = attempt(answer, given, length, dict(pad))
+        if not isinstance(got, Mapping):
+            raise NotYet("Return a dict with the same fields as the row.")
+        if missing := [name for name in row if name not in got]:
+            raise NotYet(f"Your row has lost {', '.join(missing)}. Keep every field.")
+        for name, value in pad.items():
+            if list(got[name]) != (right := [value] * extra + row[name]):
+                raise NotYet(
+                    f"With pad={pad} and length={length}, {name} should be {right}, and yours is "
+                    f"{got[name]}.\nEach field in `pad` gets its own value, on the left."
+                )
+        if (label := (got["start_positions"], got["end_positions"])) != (
+            first + extra,
+            last + extra,
+        ):
+            cause = "Where is [CLS] now?" if first == 0 else "Where are the answer's tokens now?"
+            raise NotYet(
+                f"The label was {first} to {last}. After {extra} tokens of padding on the left, "
+                f"yours is {label[0]} to {label[1]}, which points at other tokens.\n{cause}"
+            )
+        if given != row:
+            raise NotYet("You changed the data set's own row. Build a new dict, with new lists.")
+    return "Every field moves together, and the label moves with its tokens."
+
+
+class _Gated(torch.nn.Module):
+    """Each input multiplies the parameter of its name. The other parameters take no part."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        for name in ("words", "history", "speaker", "frozen"):
+            weight = torch.nn.Parameter(torch.ones(2), requires_grad=name != "frozen")
+            self.register_parameter(name, weight)
+
+    def forward(self, **batch: torch.Tensor) -> SimpleNamespace:
+        terms = [self.get_parameter(name) * values for name, values in batch.items()]
+        return SimpleNamespace(loss=torch.stack(terms).sum())
+
+
+def unused_parameters(answer: Any) -> str:
+    used, zero, mixed = [1.0, 2.0], [0.0, 0.0], [1.0, -1.0]
+    cases = [
+        ({"history": used}, ["speaker"], "A parameter that takes no part has None as its grad."),
+        ({"history": zero, "speaker": used}, ["history"], "A gradient can exist and be all zero."),
+        ({"history": [0.0, 1.0], "speaker": mixed}, [], "One value that is not zero is enough."),
+    ]
+    for stale in (False, True):
+        for inputs, right, cause in cases:
+            model = _Gated()
+            if stale:
+                model(history=torch.ones(2), speaker=torch.ones(2)).loss.backward()
+                cause = "It held gradients from an earlier batch. What does backward do with them?"
+            batch = {name: torch.tensor(row) for name, row in {"words": used, **inputs}.items()}
+            result = attempt(answer, model, batch)
+            got = list(result) if isinstance(result, Iterable) else [result]
+            if not all(isinstance(name, str) for name in got):
+                raise NotYet("Return a list of the parameters' names, as strings.")
+            if "frozen" in got:
+                cause = "A frozen parameter is not meant to learn. Look at requires_grad."
+            elif "words" in got:
+                cause = "The loss depends on 'words'. Did you call backward before you looked?"
+            if sorted(got) != right:
+                raise NotYet(
+                    f"In a model with parameters words, history, speaker and frozen, the unused "
+                    f"ones were {right}, and you gave {got}.\n{cause}"
+                )
+    return "One fresh backward pass shows which parameters this batch can never train."
+
+
+CHECKERS = {"11.1": turn_markers, "11.2": pad_left, "11.3": unused_parameters}
