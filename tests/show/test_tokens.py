@@ -1,0 +1,71 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import BertTokenizer
+
+from wellfed import show
+
+WORDS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "good", "##ness", "好", "<", ">"]
+TOKENIZER = BertTokenizer(vocab={word: index for index, word in enumerate(WORDS)})
+
+
+def lines(inputs, **options):
+    return repr(show.tokens(inputs, TOKENIZER, **options)).splitlines()[1:]
+
+
+def test_each_token_of_a_pair_stands_under_its_own_text():
+    assert lines(("Goodness", "很好"), fields=["token_type_ids"]) == [
+        "text: Good ness 很 好",
+        "token: [CLS] good ##ness [SEP] [UNK] 好 [SEP]",
+        "id: 2 5 6 3 1 7 3",
+        "token_type_ids: 0 0 0 0 1 1 1",
+    ]
+    first_row = show.tokens("Goodness", TOKENIZER).html.split("</tr>")[0]
+    assert re.findall(">([^<]*)</td>", first_row) == ["text", "", "Good", "ness", "", ""]
+
+
+@pytest.mark.parametrize("tensors", [None, "np", "pt"])
+def test_a_batch_is_decoded_with_its_fields(tensors):
+    batch = TOKENIZER(["good", "goodness"], padding=True, return_tensors=tensors)
+    assert lines(batch, fields=["attention_mask"])[:2] == [
+        "row 0: [CLS] good [SEP] [PAD]",
+        "attention_mask: 1 1 1 0",
+    ]
+    assert lines({"ids": batch["input_ids"]}) == ["ids", *lines(dict(batch))]
+
+
+def test_what_is_left_out_is_stated():
+    shown = lines([[2, 5, 0, 0], [2, 5, 3, 0]] * 5, width=2)
+    assert shown[:2] == ["row 0: [CLS] good and 2 more [PAD]", "row 1: [CLS] good and 2 more"]
+    assert shown[-1] == "not shown: 2 of 10 rows"
+
+
+def test_an_id_outside_the_vocabulary_stays_a_number():
+    assert lines([5, -100, 99]) == ["row 0: good -100 99"]
+
+
+@given(st.text("<>&\"'/bimg 好"))
+def test_text_never_becomes_markup(text):
+    html = show.tokens({text: text}, TOKENIZER, title=text).html
+    assert set(re.findall(r"</?([^\s>]*)", html)) <= {"div", "table", "tr", "td", "span"}
+
+
+@pytest.mark.parametrize(
+    ("inputs", "options", "phrase"),
+    [
+        (["good", "good"], {}, "several texts"),
+        ([], {}, "whole numbers"),
+        ([[0.5]], {}, "whole numbers"),
+        ("good", {"fields": ["mask"]}, "The fields are input_ids"),
+    ],
+)
+def test_bad_input_is_explained(inputs, options, phrase):
+    with pytest.raises(ValueError, match=phrase):
+        lines(inputs, **options)
+
+
+def test_swapped_arguments_are_explained():
+    with pytest.raises(TypeError, match="first"):
+        show.tokens(TOKENIZER, "good")

@@ -1,0 +1,138 @@
+"""Text beside its tokens, and batches of ids read back as tokens."""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+from wellfed.show._picture import GREY, ORANGE, SKY, YELLOW, Picture, named, plain
+
+_WHITE = "#FFFFFF"
+_LEGEND = {SKY: "token", YELLOW: "special token", ORANGE: "unknown", GREY: "padding"}
+_MOST_ROWS = 8
+_Cell = tuple[Any, str]
+_Line = tuple[str, list[_Cell], str]
+
+
+def tokens(
+    inputs: Any,
+    tokenizer: Any,
+    *,
+    fields: Sequence[str] = (),
+    width: int = 14,
+    title: str = "What the model receives",
+) -> Picture:
+    """Align a text with its tokens and ids, or decode the first rows of a batch.
+
+    `inputs` is a text, a tuple of two texts, the tokenizer's output, its ids alone, or a dict of
+    these by caption. A dict with the key `input_ids` is taken for one batch. `fields` names more of
+    the tokenizer's fields to show under the tokens, and `width` is the number of tokens in a row.
+
+    >>> from transformers import BertTokenizer
+    >>> words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "good"]
+    >>> tokenizer = BertTokenizer(vocab={word: i for i, word in enumerate(words)})
+    >>> tokens("Good film", tokenizer, title="One word is unknown")
+    One word is unknown
+    text: Good film
+    token: [CLS] good [UNK] [SEP]
+    id: 2 5 1 3
+    >>> tokens([[2, 5, 3, 0, 0, 0]], tokenizer, width=4, title="A batch")
+    A batch
+    row 0: [CLS] good [SEP] [PAD] and 2 more [PAD]
+    """
+    if not hasattr(tokenizer, "convert_ids_to_tokens"):
+        raise TypeError("Pass the text or batch first, and then its Hugging Face tokenizer.")
+    is_batch = isinstance(inputs, Mapping) and "input_ids" in inputs
+    blocks = {"": inputs} if is_batch else named(inputs, "")
+    parts, facts, used = [f'<div style="font-weight:bold">{escape(title)}</div>'], [title], set()
+    for name, value in blocks.items():
+        lines = _lines(value, tokenizer, fields, width)
+        if name:
+            parts.append(f'<div style="margin-top:8px">{escape(name)}</div>')
+            facts.append(name)
+        parts.append(_table(lines))
+        for label, cells, rest in lines:
+            facts.append(" ".join(f"{label}: {' '.join(str(c) for c, _ in cells)} {rest}".split()))
+            used |= {color for _, color in cells}
+    parts += [
+        f'<span style="background-color:{color};color:#000000;font-size:14px;padding:2px 8px;'
+        f'margin-right:6px">{meaning}</span>'
+        for color, meaning in _LEGEND.items()
+        if color in used
+    ]
+    style = f"background-color:{_WHITE};color:#000000;font-family:sans-serif;font-size:19px"
+    html = f'<div style="{style};padding:8px;overflow-x:auto">{"".join(parts)}</div>'
+    return Picture("\n".join(facts), html=html)
+
+
+def _lines(value: Any, tokenizer: Any, fields: Sequence[str], width: int) -> list[_Line]:
+    texts = value if isinstance(value, tuple) else (value,)
+    if len(texts) in (1, 2) and all(isinstance(text, str) for text in texts):
+        encoded = tokenizer(*texts, return_offsets_mapping=True)
+        ids, places = encoded["input_ids"], encoded["offset_mapping"]
+        pieces = [
+            "" if side is None else texts[side][start:end]
+            for side, (start, end) in zip(encoded.sequence_ids(), places, strict=True)
+        ]
+        return [
+            _values("text", pieces, width),
+            _decoded("token", ids, tokenizer, width),
+            _values("id", ids, width),
+            *(_values(field, _rows(encoded, field)[0], width) for field in fields),
+        ]
+    batch = value if isinstance(value, Mapping) else {"input_ids": value}
+    rows, more = _rows(batch, "input_ids"), {field: _rows(batch, field) for field in fields}
+    lines = []
+    for index, ids in enumerate(rows[:_MOST_ROWS]):
+        lines.append(_decoded(f"row {index}", ids, tokenizer, width))
+        lines += [_values(field, values[index], width) for field, values in more.items()]
+    if len(rows) > _MOST_ROWS:
+        lines.append(("not shown", [], f"{len(rows) - _MOST_ROWS:,} of {len(rows):,} rows"))
+    return lines
+
+
+def _rows(batch: Mapping[str, Any], field: str) -> list[list[int]]:
+    if field not in batch:
+        raise ValueError(f"There is no field {field!r}. The fields are {', '.join(batch)}.")
+    rows = plain(batch[field])
+    if isinstance(rows, list) and rows:
+        rows = rows if isinstance(rows[0], list) else [rows]
+        if all(isinstance(row, list) and all(isinstance(n, int) for n in row) for row in rows):
+            return rows
+    raise ValueError(
+        f"{field!r} must hold rows of whole numbers. To show several texts, pass a dict from a "
+        "caption to each text, or pass tokenizer(texts)."
+    )
+
+
+def _values(label: str, values: list[Any], width: int) -> _Line:
+    return label, [(value, _WHITE) for value in values[:width]], ""
+
+
+def _decoded(label: str, ids: list[int], tokenizer: Any, width: int) -> _Line:
+    colors = dict.fromkeys(tokenizer.all_special_ids, YELLOW)
+    colors |= {tokenizer.unk_token_id: ORANGE, tokenizer.pad_token_id: GREY}
+    size = len(tokenizer)
+    cells = [
+        (tokenizer.convert_ids_to_tokens(n), colors.get(n, SKY)) if 0 <= n < size else (n, ORANGE)
+        for n in ids[:width]
+    ]
+    rest = ids[width:]
+    kind = f" {tokenizer.pad_token}" if set(rest) == {tokenizer.pad_token_id} else ""
+    return label, cells, f"and {len(rest):,} more{kind}" if rest else ""
+
+
+def _table(lines: list[_Line]) -> str:
+    def cell(value: Any, color: str = _WHITE, align: str = "center", span: int = 1) -> str:
+        return (
+            f'<td colspan="{span}" style="background-color:{color};color:#000000;font-size:17px;'
+            f'text-align:{align};padding:3px 6px;border:2px solid {_WHITE};white-space:nowrap">'
+            f"{escape(str(value))}</td>"
+        )
+
+    columns = max(len(cells) for _, cells, _ in lines) + 1
+    rows = "".join(
+        f"<tr>{cell(label, align='right')}{''.join(cell(*c) for c in cells)}"
+        f"{cell(rest, align='left', span=columns - len(cells))}</tr>"
+        for label, cells, rest in lines
+    )
+    return f'<table style="border-collapse:collapse;margin:6px 0">{rows}</table>'
