@@ -1,5 +1,6 @@
 """Two costs of a check that can be counted without a GPU: host syncs and large temporaries."""
 
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -47,6 +48,7 @@ def host_syncs(work: Callable[[], object]) -> list[str]:
 
 def largest_allocation(work: Callable[[], object]) -> int:
     """The most bytes that one step of `work` allocates, copies inside a kernel included."""
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # The profiler logs each start and stop.
     with torch.autograd.profiler.profile(profile_memory=True) as profile:
         work()
     return max((event.self_cpu_memory_usage for event in profile.function_events), default=0)

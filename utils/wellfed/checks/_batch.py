@@ -105,7 +105,7 @@ def not_a_tensor(name: str, value: Any) -> Finding:
         cause, fix = "It holds several fields.", "pass the one that the loss needs."
     elif isinstance(sample, str | bytes) or dtype.startswith(("str", "bytes")):
         cause, fix = "It holds text.", "map each class name to an id when you load the data."
-    elif isinstance(value, list | tuple) and getattr(sample, "ndim", 0):
+    elif isinstance(value, list | tuple) and getattr(sample, "ndim", 0) > 0:
         cause, fix = "It holds several arrays.", "pass the one that the loss needs, or stack them."
     else:
         cause = "The loss does not convert it."

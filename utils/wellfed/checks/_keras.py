@@ -48,7 +48,7 @@ def check(outputs: Any, labels: Any, num_classes: int | None, loss: Any) -> list
             tensors.append(tf.convert_to_tensor(tensor))
         except Exception:
             return [not_a_tensor(name, value)]
-    scores, targets = _same_rank(*tensors, kind)
+    scores, targets = _same_rank(tensors[0], tensors[1], kind)
     if hasattr(scores, "_keras_logits") and kind != "values" and config.get("ignore_class") is None:
         scores, takes = scores._keras_logits, "logits"  # The loss looks behind Keras's softmax.
     rank, setting = len(scores.shape), config.get("axis", -1)
