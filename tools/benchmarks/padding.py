@@ -3,9 +3,9 @@
 Batches hold 16 reviews, cut to 500 tokens. Padding is counted over a whole epoch. The model is
 `bert-base-chinese` in float32, forward only. An epoch of it takes hours on a CPU, so each method's
 batches are sorted by width and divided into strata with equally many slots (tokens and padding).
-The middle batch of each stratum is timed, the methods taking turns, and its time for a slot stands
-for the stratum. In each timed batch, the row with the most padding is run again alone, and every
-one of its token vectors must agree.
+The middle batch of each stratum is timed in two rounds, the methods taking turns, and its faster
+time for a slot stands for the stratum. In each timed batch, the row with the most padding is run
+again alone, and every one of its token vectors must agree.
 """
 
 import statistics
@@ -55,14 +55,17 @@ def run() -> Iterator[tuple[str, str]]:
     )
     model = AutoModel.from_pretrained(MODEL, dtype=torch.float32).eval()
     _time_and_compare(model, rows[:BATCH_SIZE:4], max(lengths[:BATCH_SIZE:4]))
-    seconds, worst = dict.fromkeys(first, 0.0), 0.0
-    for _, name, index in turns:
+    fastest, worst = dict.fromkeys(turns, np.inf), 0.0
+    for turn in turns * 2:
+        _, name, index = turn
         batch = [rows[row] for row in first[name][index]]
         taken, difference = _time_and_compare(model, batch, widths[name][index])
         if not difference < TOLERANCE:
             raise AssertionError(f"With {name}, an output moved by {difference}.")
+        fastest[turn], worst = min(fastest[turn], taken), max(worst, difference)
+    seconds = dict.fromkeys(first, 0.0)
+    for (_, name, index), taken in fastest.items():
         seconds[name] += taken / slots[name][index] * slots[name].sum() / STRATA[name]
-        worst = max(worst, difference)
     yield "reviews a second", _beside({n: len(rows) / s for n, s in seconds.items()}, "{:.1f}")
     speed = {name: seconds[FIXED] / seconds[name] for name in seconds}
     yield f"speed, where {FIXED} is 1", _beside(speed, "{:.1f}")
