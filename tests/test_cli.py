@@ -1,6 +1,6 @@
 import pytest
 
-from wellfed import cli
+from wellfed import _hub, cli
 
 
 def test_start_lays_out_the_course_and_keeps_a_students_files(tmp_path, capsys):
@@ -31,6 +31,6 @@ def test_a_mistyped_option_is_refused(tmp_path, capsys):
 
 
 def test_a_failed_fetch_says_what_to_do(tmp_path, monkeypatch):
-    monkeypatch.setattr(cli, "_MODELS", (str(tmp_path),))
+    monkeypatch.setattr(_hub, "MODELS", (str(tmp_path),))
     with pytest.raises(SystemExit, match="HF_ENDPOINT"):
         cli.main(["fetch"])

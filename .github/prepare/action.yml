@@ -12,4 +12,4 @@ runs:
     - uses: actions/cache@v4
       with:
         path: ~/.cache/huggingface/hub
-        key: models-${{ runner.os }}-${{ hashFiles('utils/wellfed/cli.py') }}
+        key: models-${{ runner.os }}-${{ hashFiles('utils/wellfed/_hub.py') }}

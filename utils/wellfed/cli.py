@@ -7,14 +7,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from wellfed import _hub
 from wellfed._paths import COURSE
 from wellfed.runtime import setup
 
-_MODELS = (
-    "google/bert_uncased_L-2_H-128_A-2",
-    "google-bert/bert-base-chinese",
-    "distilbert/distilbert-base-cased-distilled-squad",
-)
 _FIRST_LESSON = "00_start_here.ipynb"
 
 
@@ -81,10 +77,10 @@ def _open_lab(folder: Path, lesson: str, options: list[str]) -> None:
 
 
 def _fetch() -> None:
-    setup("torch")
+    setup()
     from transformers import AutoModel, AutoTokenizer
 
-    for name in _MODELS:
+    for name in _hub.MODELS:
         print(f"Fetching {name}", flush=True)
         try:
             # Loading them fetches exactly the files that a lesson asks for, and proves them whole.
@@ -96,7 +92,7 @@ def _fetch() -> None:
                 "finished files are kept. Where huggingface.co is blocked, set HF_ENDPOINT to a "
                 "mirror, as docs/troubleshooting.md shows."
             )
-    print("The models are cached. Where there is no network, set HF_HUB_OFFLINE=1.")
+    print("The models are cached. The course now runs without a network.")
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ def setup(*frameworks: str) -> None:
     """Quiet the libraries' logs, load the named frameworks, and keep TensorFlow off the GPU.
 
     Call it before importing them. It sets no seed, and keeps any log level that you have set.
+    If the course's models are cached and the Hugging Face Hub does not answer, it uses the cache.
 
     >>> setup("torch")
     """
@@ -43,6 +44,9 @@ def setup(*frameworks: str) -> None:
     # Colab warns that there is no Hugging Face token. No lesson needs one.
     warnings.filterwarnings("ignore", message=r"\s*The secret `HF_TOKEN` does not exist")
     if "torch" in frameworks:
+        from wellfed._hub import use_cache_when_offline
+
+        use_cache_when_offline()
         import_module("torch")
     if "tensorflow" in frameworks:
         _load_tensorflow_on_cpu()
