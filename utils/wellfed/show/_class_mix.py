@@ -53,7 +53,7 @@ def class_mix(
             f"{(kinds == 1).sum()} hold one class only"
         )
     panels[-1].set_xlabel("batch")
-    panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
+    panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     if len(classes) <= len(PALETTE):
         captions: dict[Any, str] = dict(enumerate(names))
         add_legend(figure, {captions.get(label, label): colors[label] for label in classes})

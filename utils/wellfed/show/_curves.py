@@ -27,7 +27,7 @@ def curves(lines: Any, *, x: str, y: str, title: str, style: str = "{:.2f}") -> 
             f"{name}: " + ", ".join(f"{style.format(ys[i])} at {x} {xs[i]}" for i in quoted)
         )
     axes.set(xlabel=x, ylabel=y)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(lambda value, _: style.format(value))
     axes.grid(axis="y", alpha=0.3)
     axes.legend()
