@@ -91,7 +91,7 @@ def _rebuild(like: Any, parts: dict[Any, Any]) -> Any:
             return type(like)(**parts)
         if isinstance(like, dict | UserDict):
             with suppress(TypeError):
-                return type(like)(parts)  # type: ignore[call-arg, arg-type]
+                return type(like)(parts)
         return parts
     if dataclasses.is_dataclass(like):
         # Its __init__ may check or convert a single sample, and it may be frozen.

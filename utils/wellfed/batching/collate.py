@@ -1,6 +1,7 @@
 """A collate function for nested samples whose fields differ in size."""
 
 import math
+import reprlib
 import struct
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -66,7 +67,8 @@ class Collate:
             batch = _from_python_ints(values, self._pad.get(rule))
             if batch is not None:
                 return batch
-        if all(_is_one_array(value, ragged=rule is not None) for value in values):
+        numeric = [_is_one_array(value, ragged=rule is not None) for value in values]
+        if all(numeric):
             return self._join(field, rule)
         if all(map(_is_text, values)):
             return values
@@ -75,7 +77,12 @@ class Collate:
             if value is None:
                 fix = f"fill it in, or {keep}" if field.path else "and skip a batch that is empty"
                 raise field.error(index, f"is None. Filter such samples out first, {fix}.")
-        return field.walk(lambda part: self._collate(part, rule), f"To get a list, {keep}.")
+        fix = f"To get a list, {keep}."
+        if any(numbers and not _is_text(v) for numbers, v in zip(numeric, values, strict=True)):
+            odd, other = numeric.index(False), numeric.index(True)
+            found = reprlib.repr(values[odd])
+            raise field.error(odd, f"is {found}, but sample {other} has only numbers. {fix}")
+        return field.walk(lambda part: self._collate(part, rule), fix)
 
     def _join(self, field: Field, rule: Any) -> Any:
         value = self._pad.get(rule, 0)
@@ -148,7 +155,7 @@ def _padded(field: Field, tensors: list[torch.Tensor], value: float) -> torch.Te
     shape = [max(axis) for axis in zip(*(tensor.shape for tensor in tensors), strict=True)]
     batch = tensors[0].new_full((len(tensors), *shape), value)
     for index, tensor in enumerate(tensors):
-        batch[(index, *map(slice, tensor.shape))] = tensor
+        batch[index][tuple(map(slice, tensor.shape))] = tensor
     return batch
 
 

@@ -53,7 +53,7 @@ def balanced_indices(answer: Any) -> str:
 
 
 def measurements(answer: Any) -> str:
-    cases = [
+    cases: list[tuple[Any, ...]] = [
         ([[0.5, 1.0, 1.5], [2.0, 2.5, 3.0]], ["pos", "neg"]),
         ([[row, row + 10] for row in range(7)], ["fig", "elm", "oak", "ash", "elm", "yew", "box"]),
     ]

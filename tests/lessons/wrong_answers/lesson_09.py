@@ -1,0 +1,58 @@
+"""Plausible wrong answers, each under a phrase that its diagnosis must hold."""
+
+import torch
+
+
+def walker(sequences=(list, tuple), rebuild=type, other=lambda value: value):
+    def walk(function, batch):
+        if isinstance(batch, dict):
+            return {key: walk(function, value) for key, value in batch.items()}
+        if isinstance(batch, sequences):
+            return rebuild(batch)(walk(function, value) for value in batch)
+        return function(batch) if torch.is_tensor(batch) else other(batch)
+
+    return walk
+
+
+def in_place(function, batch):
+    batch.update(walker()(function, batch))
+    return batch
+
+
+def real(values, counts):
+    return torch.arange(values.shape[1]) < counts[:, None]
+
+
+def padder(largest=lambda shapes: map(max, zip(*shapes, strict=True)), dtype=None, at_end=False):
+    def pad(tensors, value):
+        shape = [len(tensors), *largest([tensor.shape for tensor in tensors])]
+        padded = torch.full(shape, value, dtype=dtype or tensors[0].dtype)
+        for row, tensor in zip(padded, tensors, strict=True):
+            if all(size <= room for size, room in zip(tensor.shape, row.shape, strict=True)):
+                row[tuple(map(slice, tensor.shape))] = tensor
+        return padded.flip(1) if at_end else padded
+
+    return pad
+
+
+WRONG = {
+    "09.1": {
+        "every kind of container": walker(sequences=()),
+        "was a tuple": walker(rebuild=lambda batch: list),
+        "no tensor or container": walker(other=lambda value: None),
+        "has changed": in_place,
+    },
+    "09.2": {
+        "own sample's count": lambda values, counts: values.mean(1),
+        "padding is not 0": lambda values, counts: values.sum(1) / counts,
+        "can be 0": lambda v, n: (v * real(v, n)).sum(1) / (v * real(v, n) != 0).sum(1),
+        "0 / 0": lambda values, counts: (values * real(values, counts)).sum(1) / counts,
+        "one mean for each": lambda values, counts: values[real(values, counts)].mean(),
+    },
+    "09.3": {
+        "its own largest size": padder(largest=max),
+        "samples' dtype": padder(dtype=torch.float32),
+        "position 0": padder(at_end=True),
+        "Fill with": lambda tensors, value: padder()(tensors, 0),
+    },
+}

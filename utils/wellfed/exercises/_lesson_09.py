@@ -1,0 +1,111 @@
+"""Checkers for lesson 09: nested and ragged batches."""
+
+import copy
+from typing import Any
+
+import torch
+
+from wellfed.exercises._judging import NotYet, attempt
+
+
+def map_tensors(answer: Any) -> str:
+    def batch(function: Any) -> dict[str, Any]:
+        a, b, c, d = (function(torch.tensor([number, 9])) for number in range(4))
+        return {"image": a, "target": {"masks": [b, c]}, "pair": ({"x": d}, "ab"), "note": None}
+
+    for function in (torch.neg, lambda tensor: tensor + 10):
+        given = batch(torch.clone)
+        before = copy.deepcopy(given)
+        _compare(attempt(answer, function, given), batch(function), "batch")
+        if repr(given) != repr(before):
+            raise NotYet("The batch that you were given has changed. Build new dicts and lists.")
+    _compare(attempt(answer, torch.neg, [torch.ones(1), 3]), [-torch.ones(1), 3], "batch")
+    return "Every tensor is reached, at any depth, and everything else keeps its form."
+
+
+def _compare(got: Any, expected: Any, path: str) -> None:
+    evidence = f"{path} should be {expected!r}, and is {got!r:.200}."
+    if isinstance(expected, dict | list | tuple):
+        if type(got) is not type(expected):
+            raise NotYet(
+                f"{path} was a {type(expected).__name__}, and is now a {type(got).__name__}.\n"
+                "Rebuild each container with the type that it had."
+            )
+        keys = list(expected) if isinstance(expected, dict) else range(len(expected))
+        if len(got) != len(keys) or (isinstance(got, dict) and set(got) != set(keys)):
+            raise NotYet(f"{evidence}\nEvery item should stay in its place.")
+        for key in keys:
+            _compare(got[key], expected[key], f"{path}[{key!r}]")
+    elif isinstance(expected, torch.Tensor):
+        if not (isinstance(got, torch.Tensor) and torch.equal(got, expected)):
+            raise NotYet(
+                f"{evidence}\nDoes the recursion enter every kind of container on that path, and "
+                "call `function` once at its end?"
+            )
+    elif type(got) is not type(expected) or got != expected:
+        raise NotYet(f"{evidence}\nWhat do you return for a value that is no tensor or container?")
+
+
+def mean_per_sample(answer: Any) -> str:
+    cases: list[tuple[Any, ...]] = [
+        ([[2.0, 4.0, 0.0], [1.0, 2.0, 6.0]], [2, 3], "Divide each sum by its own sample's count."),
+        ([[3.0, 7.0], [1.0, 4.0]], [1, 2], "The padding is not 0 here. Keep it out of the sum."),
+        ([[0.0, -6.0, 0.0], [5.0, 5.0, 5.0]], [2, 1], "A real value can be 0 or less. Use counts."),
+        ([[8.0, 2.0], [7.0, 7.0]], [2, 0], "A sample with no real slots should give 0, not 0 / 0."),
+        ([[], []], [0, 0], "When every sample is empty, there are no slots, and each mean is 0."),
+    ]
+    for values, counts, cause in cases:
+        result = attempt(answer, torch.tensor(values), torch.tensor(counts))
+        means = [sum(row[:n]) / max(n, 1) for row, n in zip(values, counts, strict=True)]
+        if not isinstance(result, torch.Tensor) or result.shape != (len(counts),):
+            raise NotYet(
+                f"For {len(counts)} samples, return a tensor of shape ({len(counts)},), with one "
+                f"mean for each. You returned {result!r}."
+            )
+        if not torch.allclose(result.float(), torch.tensor(means)):
+            raise NotYet(
+                f"For values {values} and counts {counts}, you gave {result.tolist()}, but the "
+                f"means are {means}.\n{cause}"
+            )
+    return "No padded slot reaches a mean, and an empty sample gives 0."
+
+
+def pad_every_axis(answer: Any) -> str:
+    cases: list[tuple[Any, ...]] = [
+        ([(1, 2, 2), (2, 2, 2)], torch.float32, 0),
+        ([(2, 3, 1), (1, 2, 4), (0, 5, 2)], torch.bool, 0),
+        ([(3,), (1,)], torch.int64, -100),
+        ([(1, 2), (2, 1)], torch.float32, -0.5),
+        ([(0, 2, 3), (0, 3, 2)], torch.uint8, 255),
+    ]
+    for shapes, dtype, value in cases:
+        tensors = [(torch.arange(torch.Size(s).numel()) + 1).reshape(s).to(dtype) for s in shapes]
+        result = attempt(answer, [tensor.clone() for tensor in tensors], value)
+        if not isinstance(result, torch.Tensor):
+            raise NotYet(f"Return one tensor. You returned a {type(result).__name__}.")
+        shape = (len(shapes), *map(max, zip(*shapes, strict=True)))
+        if result.shape != shape:
+            raise NotYet(
+                f"The shapes {shapes} should give {shape}, and gave {tuple(result.shape)}.\n"
+                "After the axis for the samples, each axis needs its own largest size."
+            )
+        if result.dtype != dtype:
+            raise NotYet(
+                f"The samples are {dtype}, and your batch is {result.dtype}.\n"
+                "Make the new tensor with the samples' dtype."
+            )
+        for row, tensor in zip(result.clone(), tensors, strict=True):
+            inside = tuple(map(slice, tensor.shape))
+            if not torch.equal(row[inside], tensor):
+                raise NotYet(
+                    f"The sample {tensor.tolist()} became {row.tolist()}.\n"
+                    "It should start at position 0 of every axis."
+                )
+            row[inside] = value
+            if (row != value).any():
+                found = row[row != value][0].item()
+                raise NotYet(f"With value={value}, your padding holds {found}. Fill with `value`.")
+    return "Any number of axes is padded, empty samples included, and the dtype is kept."
+
+
+CHECKERS = {"09.1": map_tensors, "09.2": mean_per_sample, "09.3": pad_every_axis}
