@@ -1,10 +1,11 @@
 """Well Fed: set up an environment if there is none, then run a task in it.
 
-python run.py lab [Jupyter options]   open the course in JupyterLab
+python run.py lab [--lang LANG]       open the course in JupyterLab (en, zh-CN or zh-TW)
 python run.py test [pytest options]   lint, types, unit tests and every lesson
 python run.py setup                   only make .venv
 python run.py fetch                   download the models, so that the course runs offline
 python run.py build [NN ...]          execute lessons from their source, and store the outputs
+python run.py translate [LANG ...]    write the translated editions from their catalogues
 python run.py colab [pytest options]  the tests on Colab's Python and library versions
 python run.py bench [NAME ...]        the benchmarks, each beside its peer
 python run.py site                    build the static site in build/site
@@ -24,7 +25,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 SUPPORTED = ("3.11", "3.12", "3.13")
 COLAB_PYTHON = "3.13"
-AUTHOR_TOOLS = ("build", "bench", "site", "publish")
+AUTHOR_TOOLS = ("build", "bench", "site", "publish", "translate")
 
 INSTALL_FAILED = """
 The install did not finish; pip's own message is above. What it has installed is kept.

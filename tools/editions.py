@@ -1,6 +1,5 @@
 """Generate the translated editions: English code and outputs, with prose from a catalogue."""
 
-import copy
 import difflib
 import re
 import shutil
@@ -11,6 +10,7 @@ import polib
 from nbformat import NotebookNode
 
 from tools import colab_links, lessons
+from tools.slides import mark_slides
 
 TRANSLATIONS = lessons.ROOT / "translations"
 
@@ -77,12 +77,13 @@ def gaps(catalogue: polib.POFile) -> list[str]:
 
 def edition_of(english: Path, language: str, translations: dict[str, str]) -> NotebookNode:
     """The lesson in that language. A cell without a current translation stays in English."""
-    notebook = copy.deepcopy(lessons.read_notebook(english))
+    notebook = lessons.read_notebook(english)
     for _, cell in prose_cells(notebook):
         prose = translations.get(cell.source, cell.source)
         # An edition lies one folder deeper, and its lessons link to one another as they are.
         cell.source = re.sub(r"\]\(\.\./", "](../../", prose)
     colab_links.stamp(notebook, f"notebooks/{language}/{english.name}")
+    mark_slides(notebook)
     return notebook
 
 

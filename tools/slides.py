@@ -34,10 +34,9 @@ def mark_slides(notebook: NotebookNode) -> None:
             needed += height(after)
         if before is None or _has_heading(cell) or used + needed > SLIDE:
             kind, used = "slide", 0
-        elif "**Predict" in before.source or _reveals_answer(before, cell):
-            kind = "fragment"
         else:
-            kind = "-"
+            # Cells appear one at a time, so that a class can predict before it sees the output.
+            kind = "-" if "solution" in lessons.tags(cell) else "fragment"
         used += height(cell)
         cell.metadata["slideshow"] = {"slide_type": kind}
 
@@ -55,10 +54,6 @@ def _has_heading(cell: NotebookNode) -> bool:
 
 def _leads_into(cell: NotebookNode, after: NotebookNode) -> bool:
     return cell.cell_type == "markdown" and after.cell_type == "code"
-
-
-def _reveals_answer(before: NotebookNode, cell: NotebookNode) -> bool:
-    return before.cell_type == "code" and "solution" not in lessons.tags(cell)
 
 
 def _lines(text: str, columns: int) -> int:

@@ -24,6 +24,7 @@ def main(argv: list[str] | None = None) -> None:
         allow_abbrev=False,
     )
     start.add_argument("folder", nargs="?", default="well-fed", type=Path, metavar="DIR")
+    start.add_argument("--lang", choices=_languages(), default="en", help="the edition to open")
     start.add_argument("--no-open", action="store_true", help="do not start JupyterLab")
     commands.add_parser("fetch", help="download the models, so that the course runs offline")
     options, for_jupyter = parser.parse_known_args(argv)
@@ -35,7 +36,13 @@ def main(argv: list[str] | None = None) -> None:
     folder = options.folder.expanduser().resolve()
     _lay_out(folder)
     if not options.no_open:
-        _open_lab(folder, f"notebooks/{_FIRST_LESSON}", for_jupyter)
+        edition = "notebooks" if options.lang == "en" else f"notebooks/{options.lang}"
+        _open_lab(folder, f"{edition}/{_FIRST_LESSON}", for_jupyter)
+
+
+def _languages() -> list[str]:
+    editions = (COURSE / "notebooks").glob(f"*/{_FIRST_LESSON}")
+    return ["en", *sorted(lesson.parent.name for lesson in editions)]
 
 
 def _course_files() -> Iterator[Path]:
