@@ -1,4 +1,5 @@
 from importlib.util import find_spec
+from pathlib import Path
 
 import wellfed as wf
 
@@ -18,3 +19,9 @@ if find_spec("hypothesis"):
         suppress_health_check=[HealthCheck.too_slow],
     )
     settings.load_profile("seeded")
+
+
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """An edition's code is the English code, so one lesson shows that it runs from that folder."""
+    in_an_edition = collection_path.parent.parent == Path(__file__).with_name("notebooks")
+    return True if in_an_edition and not collection_path.name.startswith("00_") else None
