@@ -1,0 +1,59 @@
+"""Which classes a model takes for which. It is HTML, since class names may be Chinese."""
+
+from collections import Counter
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from wellfed.show._picture import BLUE, ORANGE, Picture, read
+
+_MOST_CLASSES = 10
+
+
+def confusion(truth: Any, predicted: Any, *, names: Sequence[str], title: str) -> Picture:
+    """Count the rows by true class and predicted class. Both are ids that index `names`.
+
+    Beyond ten classes, the rarest are gathered under "(others)".
+
+    >>> confusion([0, 0, 1], [0, 1, 1], names=["bad", "good"], title="One is wrong")
+    One is wrong
+    true bad: predicted bad 1, good 1
+    true good: predicted bad 0, good 1
+    """
+    true, said = read("truth", truth, 10_000_000), read("predicted", predicted, 10_000_000)
+    if len(true) != len(said):
+        raise ValueError(f"There are {len(true)} labels and {len(said)} predictions. Pair them up.")
+    if bad := [i for i in true + said if not (isinstance(i, int) and 0 <= i < len(names))]:
+        raise ValueError(f"{bad[0]!r} is not an id from 0 to {len(names) - 1}. Pass class ids.")
+    sizes = Counter(true)
+    shown = sorted(sorted(range(len(names)), key=lambda i: -sizes[i])[:_MOST_CLASSES])
+    place = {i: at for at, i in enumerate(shown)}
+    captions = [str(names[i]) for i in shown] + ["(others)"] * (len(names) > len(shown))
+    others = len(shown)
+    counts = Counter(
+        (place.get(a, others), place.get(b, others)) for a, b in zip(true, said, strict=True)
+    )
+
+    size = "padding:14px 30px" if len(captions) <= 4 else "padding:2px 8px"
+    style = f"{size};text-align:center;color:black;border:2px solid white;background:"
+
+    def cell(tag: str, content: object, color: str = "white") -> str:
+        return f'<{tag} style="{style}{color}">{escape(str(content))}</{tag}>'
+
+    rows = [cell("th", "true ↓ predicted →") + "".join(cell("th", name) for name in captions)]
+    facts = [title]
+    for y, caption in enumerate(captions):
+        row = [counts[y, x] for x in range(len(captions))]
+        rows.append(cell("th", caption))
+        for x, count in enumerate(row):
+            color = BLUE if x == y != others else ORANGE
+            rows[-1] += cell("td", count, f"{color}{round(170 * count / max(sum(row), 1)):02x}")
+        listed = ", ".join(f"{name} {count}" for name, count in zip(captions, row, strict=True))
+        facts.append(f"true {caption}: predicted {listed}")
+    body = "".join(f'<tr style="background:white">{row}</tr>' for row in rows)
+    return Picture(
+        "\n".join(facts),
+        html='<div style="background:white;color:black;padding:10px;font-family:sans-serif;'
+        f'overflow-x:auto"><div style="font-size:20px;font-weight:bold">{escape(title)}</div>'
+        f'<table style="font-size:18px;border-collapse:collapse;margin:8px 0">{body}</table></div>',
+    )
