@@ -10,6 +10,7 @@ _SUBPACKAGES = ("data", "show")
 _HOMES = {
     "setup": "runtime",
     "raises": "runtime",
+    "deadline": "processes",
     "check": "exercises",
     "Report": "checks.report",
     "Finding": "checks.report",
