@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-_LABELS = set("label labels label_ids y target targets start_positions end_positions".split())
+_LABELS = set(
+    ["label", "labels", "label_ids", "y", "target", "targets", "start_positions", "end_positions"]
+)
 _MASK = "attention_mask"
 
 Column = np.ndarray | list[Any]

@@ -121,7 +121,7 @@ def class_runs(epoch: Epoch) -> Finding | None:
         f"In epoch 1 the class changes {changes:,} time{'s' * (changes != 1)} from row to row, "
         f"where a full shuffle gives about {usual:,.0f}; {pure.sum():,} of {len(pure):,} batches "
         "hold one class.\nThe data is probably stored class by class, and the shuffle buffer is "
-        "too small to mix it.",
+        "too small to mix it. Otherwise each worker or file holds one class.",
         "make the buffer as large as the data, or shuffle indices or file names before loading.",
     )
 
