@@ -60,6 +60,7 @@ def test_a_split_after_the_shuffle(batched):
     shuffled = mixed(rows())
     report = wf.audit(batched(shuffled.skip(40)), batched(shuffled.take(40)))
     assert [(x.code, x.severity) for x in report.findings] == [("validation-leak", "error")]
+    assert "counted over 2 epochs" in report.findings[0].message
     assert codes(batched(mixed(rows().skip(40))), batched(rows().take(40))) == []
     once = rows().shuffle(ROWS, seed=0, reshuffle_each_iteration=False)
     assert codes(batched(mixed(once.skip(40))), batched(mixed(once.take(40)))) == []

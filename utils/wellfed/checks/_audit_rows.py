@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-_LABELS = set(
-    ["label", "labels", "label_ids", "y", "target", "targets", "start_positions", "end_positions"]
-)
+_LABELS = {"label", "labels", "label_ids", "y", "target", "targets"}
+_LABELS |= {"start_positions", "end_positions"}
 _MASK = "attention_mask"
 
 Column = np.ndarray | list[Any]

@@ -171,6 +171,7 @@ def validation_leak(train: list[Epoch], held: list[Epoch], distinct: bool) -> Fi
     if natural and shared <= max(1, _FEW_SHARED * len(rows)):
         return None
     number, epoch = next((n, x) for n, x in enumerate(held, 1) if np.isin(x.ids, trained).any())
+    span = f", counted over {len(held)} epochs," if len(rows) > len(held[0]) else ""
     if natural:
         cause = "The training rows have duplicates too, so copies probably fell on both sides."
         fix = "drop duplicates before you split. If different rows can be equal, pass key."
@@ -183,7 +184,7 @@ def validation_leak(train: list[Epoch], held: list[Epoch], distinct: bool) -> Fi
     return Finding(
         "validation-leak",
         "warning" if natural else "error",
-        f"{shared:,} of {len(rows):,} validation rows are also trained on, first "
+        f"{shared:,} of {len(rows):,} validation rows{span} are also trained on, first "
         f"{epoch.place(int(np.isin(epoch.ids, trained).argmax()))} in epoch {number}.\n{cause}",
         fix,
     )
