@@ -1,0 +1,44 @@
+"""Check a batch against the transformers model that will receive it."""
+
+from typing import Any
+
+from . import _input_labels, _input_tokens
+from ._batch import comes_from
+from ._inputs import Inputs
+from .report import Report
+
+
+def check_inputs(batch: Any, model: Any, tokenizer: Any = None) -> Report:
+    """Say whether `model(**batch)` would fail, or run and almost surely be wrong.
+
+    `model` is a transformers text model, or a module that holds one. It is never run. With the
+    `tokenizer`, the check also knows the vocabulary and the special tokens.
+
+    >>> import torch
+    >>> from transformers import BertConfig, BertModel
+    >>> model = BertModel(BertConfig(vocab_size=9, hidden_size=12, num_hidden_layers=1))
+    >>> check_inputs({"input_ids": torch.tensor([[2, 9, 3]])}, model)
+    error  id-out-of-range: input_ids[0, 1] is 9, but its table allows 0 to 8 (1 of 3 values).
+           Tokens were added, or the tokenizer belongs to another model.
+           Fix: load both by one name, or call model.resize_token_embeddings(len(tokenizer)).
+    """
+    if tokenizer is not None and not hasattr(tokenizer, "pad_token_id"):
+        raise TypeError(f"tokenizer must come from transformers, not {type(tokenizer).__name__}.")
+    if not comes_from(model, "torch") or not hasattr(model, "modules"):
+        raise TypeError(
+            f"model must be a transformers model, not {type(model).__name__}. "
+            "The order is check_inputs(batch, model, tokenizer)."
+        )
+    from . import _input_form  # It imports torch, which a PyTorch model has loaded already.
+
+    inputs = Inputs(batch, model, tokenizer)
+    findings = list(_input_form.keys(inputs))
+    for finding in _input_form.tensors(inputs) if Report(findings).ok else ():
+        findings.append(finding)
+        if finding.severity == "error":
+            break
+    if Report(findings).ok and inputs.main in inputs.fields and inputs.has_values:
+        groups = (*_input_tokens.GROUPS, *_input_labels.GROUPS)
+        # The rules of a group can share a cause, so only its first finding counts.
+        findings += filter(None, (next(group(inputs), None) for group in groups))
+    return Report(sorted(findings, key=lambda finding: finding.severity))
