@@ -1,6 +1,6 @@
 import pickle
 from collections import OrderedDict, UserDict, defaultdict, namedtuple
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -146,6 +146,75 @@ def test_an_empty_array_does_not_decide_the_dtype():
     assert column([np.zeros((0, 4)), np.ones((1, 4), "f4")], concat=["x"]).dtype == torch.float32
 
 
+@given(st.lists(arrays.arrays(DTYPES | st.sampled_from(["int8", "float32"]), 2), min_size=1))
+def test_mixed_dtypes_come_back_exactly_or_are_refused(values):
+    try:
+        batch = column(values)
+    except ValueError as error:
+        assert "would lose" in str(error)
+        assert not any(all(np.can_cast(v.dtype, w.dtype) for v in values) for w in values) or any(
+            v.dtype == "int64"
+            for v in values  # NumPy calls int64 to float64 safe.
+        )
+    else:
+        for row, value in zip(batch.tolist(), values, strict=True):
+            assert all(
+                a == b or (a != a and b != b) for a, b in zip(row, value.tolist(), strict=True)
+            )
+
+
+@pytest.mark.parametrize("rules", [{}, {"pad": {"x": 0}}, {"concat": ["x"]}])
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_widest_dtype_wins_in_any_order(rules, step):
+    batch = column([np.int32([7]), np.int64([2**40])][::step], **rules)
+    assert batch.flatten().tolist() == [7, 2**40][::step] and batch.dtype == torch.int64
+
+
+@pytest.mark.parametrize("nothing", [np.array([]), torch.tensor([]), np.array([], object)])
+def test_an_array_made_from_an_empty_list_has_no_rows(nothing):
+    batch, sizes = column([nothing, np.ones((2, 4), "int32")], pad={"x": 0}, sizes="x")
+    assert sizes.tolist() == [[0, 4], [2, 4]] and batch.dtype == torch.int32
+
+
+@pytest.mark.parametrize("form", [list, np.array, lambda texts: np.array(texts, object)])
+def test_concatenated_strings_line_up_with_concatenated_numbers(form):
+    names, sizes = column(map(form, [["cat", "dog"], [], ["owl"]]), concat="x", sizes="x")
+    assert names == ["cat", "dog", "owl"] and sizes.tolist() == [[2], [0], [1]]
+
+
+@pytest.mark.parametrize("values", [[5, 6], ["ab", "cd"]])
+def test_a_single_value_is_one_row_to_concatenate(values):
+    batch, sizes = column(values, concat="x", sizes="x")
+    assert list(batch) == values and sizes.tolist() == [[1], [1]]
+
+
+def test_a_position_does_not_match_inside_another_tuple():
+    samples = [(([7] * n, [1] * n), [2] * n) for n in (1, 2)]
+    (_, mask), tags = wf.Collate(pad={0: 0, 1: -100})(samples)
+    assert mask.tolist() == [[1, 0], [1, 1]] and tags.tolist() == [[2, -100], [2, 2]]
+
+
+def test_the_suggested_fix_works_for_a_none_inside_a_list():
+    rows = [[None, (0, 1)]] * 2
+    with pytest.raises(ValueError, match=r"keep=\('x',\)"):
+        column(rows)
+    assert column(rows, keep=("x",)) == rows
+
+
+def test_a_dataclass_field_that_is_not_set_yet():
+    @dataclass
+    class Lazy:
+        label: int
+        cached: object = field(init=False)
+
+    assert wf.Collate()([Lazy(1), Lazy(2)]).label.tolist() == [1, 2]
+
+
+def test_a_column_of_packed_records():
+    points = np.array([(1.5, 9), (2.5, 9)], "f4,u1")
+    assert column([points["f0"]]).tolist() == [[1.5, 2.5]]
+
+
 @pytest.mark.filterwarnings("error")
 def test_flipped_read_only_and_big_endian_arrays():
     row = np.array([[1, 2]], dtype="int32")
@@ -173,7 +242,10 @@ PAD = {"pad": {"x": 0}}
         ([[1], []], {}, r"sample 1 has shape \(0,\)"),
         ([np.ones((2, 4)), np.ones(4)], PAD, "sample 1 has rank 1, but sample 0 has 2"),
         ([np.ones((2, 4)), np.ones((2, 5))], {"concat": "x"}, "sample 1 has rows of shape"),
-        ([np.uint8([1]), np.int64([300])], {}, "sample 1 has dtype torch.int64"),
+        ([np.float32([1]), np.int64([2**24 + 1])], {}, "sample 1 has values that torch.float32"),
+        ([np.uint16([1]), np.int8([-1])], {}, "sample 1 has values that torch.uint16 would lose"),
+        ([np.timedelta64(1, "s")], {}, "sample 0 has dtype timedelta64"),
+        ([[1], [1, 2]], {"pad": {"X": 0}}, "sample 1 has shape .* name 'X'; check the spelling"),
         ([np.uint8([1]), [300]], PAD, "sample 1 has values that torch.uint8 would lose"),
         ([1.5, np.int64(1)], {}, "sample 0 has values that torch.int64 would lose"),
         ([0.5, 2**53 + 1], {}, "sample 1 has values"),
@@ -206,7 +278,7 @@ def test_the_faulty_sample_is_found_wherever_it_is(index, fault):
         "extra": {"x": good, "y": 1},
         "none": {"x": None},
         "rank": {"x": good[None]},
-        "dtype": {"x": np.array([300])},
+        "dtype": {"x": [300]},
     }[fault]
     with pytest.raises(ValueError, match=f"'{'y' if fault == 'extra' else 'x'}', sample {index} "):
         wf.Collate(**PAD)(samples)
@@ -248,10 +320,10 @@ def test_spawned_workers_give_the_same_batches_and_errors():
         }
         for n in (0, 0, 1, 3, 2, 2)
     ]
-    samples[5]["image"] = np.full((2, 2), 300)
+    samples[5]["image"] = [[300, 300]] * 2
     options = {"num_workers": 2, "multiprocessing_context": "spawn", "timeout": 200}
     batches = iter(DataLoader(samples, 2, collate_fn=collate, **options))
     for start in (0, 2):
         torch.testing.assert_close(next(batches), collate(samples[start : start + 2]))
-    with pytest.raises(ValueError, match="field 'image', sample 1 has dtype"):
+    with pytest.raises(ValueError, match="field 'image', sample 1 has values"):
         next(batches)

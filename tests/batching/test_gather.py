@@ -87,7 +87,8 @@ def test_a_language_models_caches_are_listed():
         ([np.ones((1, 2)), np.ones((3, 4))], 1, r"output 1 has shape \(3, \*\)"),
         ([torch.ones(1), torch.ones(())], 0, "output 1 has rank 0"),
         ([torch.ones(1), torch.ones(1)], 1, "output 0 has rank 1.*dim=1"),
-        ([torch.ones(1), torch.ones(1).long()], 0, "output 1 has dtype"),
+        ([torch.ones(1), torch.tensor([2**24 + 1])], 0, "output 1 has values"),
+        ([np.ones(1), np.array([2**53 + 1])], 0, "output 1 has values"),
         ([np.ones(1), np.array(["a"])], 0, "output 1 has dtype"),
         ([(1, 2), (1,)], 0, "output 1 has length 1"),
     ],
@@ -102,5 +103,12 @@ def test_missing_keys_no_outputs_and_one_bare_output():
         wf.gather([{"loss": 1}, {}])
     with pytest.raises(ValueError, match="no outputs"):
         wf.gather([])
-    with pytest.raises(TypeError, match="list of outputs"):
-        wf.gather({"loss": 1})
+    for bare in ({"loss": 1}, torch.ones(2, 3), np.ones((2, 3))):
+        with pytest.raises(TypeError, match="list of outputs"):
+            wf.gather(bare)
+
+
+@pytest.mark.parametrize("form", [np.asarray, torch.from_numpy])
+def test_the_widest_dtype_wins(form):
+    joined = wf.gather([form(np.int32([7])), form(np.int64([2**40]))])
+    assert joined.tolist() == [7, 2**40] and type(joined) is type(form(np.ones(1)))

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from collections import UserDict
 from math import ceil
 
 import numpy as np
@@ -178,6 +179,8 @@ def test_it_keeps_its_own_copy_of_the_lengths():
         ([[1, 2], [3, 4]], {}, r"shape \(2, 2\)"),
         ({0: 5, 1: 9}, {}, "is a dict"),
         (100, {}, "one number for each row"),
+        (UserDict({0: 5, 1: 9}), {}, "not in the rows' order"),
+        (frozenset({5, 9}), {}, "not in the rows' order"),
     ],
 )
 def test_bad_arguments_are_named(lengths, options, message):

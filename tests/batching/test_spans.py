@@ -353,3 +353,17 @@ def test_markers_that_the_tokenizer_cannot_pad_go_through_collate(bert):
     pad = dict.fromkeys([*bert.model_input_names, "history_marker_ids"], 0)
     batch = wf.Collate(pad=pad, keep=("offsets", "is_max_context"))(features)
     assert bert.decode(batch["input_ids"][batch["history_marker_ids"] == 1]) == "2015"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("after", ["", " now"])
+@pytest.mark.parametrize("word", ["cafe\u0301", "Vie\u0323\u0302", "❤\ufe0f", "👩\u200d👧", "ที่นี่"])
+def test_a_label_keeps_the_combining_marks_at_its_end(kind, word, after):
+    context = f"in {word}{after}"
+    feature = whole(tokenizer_of(kind), QUESTION, context, answer=characters(context, word))
+    assert labelled(feature, context).strip() == word
+
+
+def test_half_an_emoji_is_named(bert):
+    with pytest.raises(ValueError, match=r"context\[2\] is '.ud83d', half of a character"):
+        wf.span_features(bert, QUESTION, "a \ud83d b")

@@ -81,7 +81,8 @@ def _parts(value: Any) -> Mapping[Any, Any]:
     if isinstance(value, Mapping):
         return value
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        names = (field.name for field in dataclasses.fields(value))
+        return {name: getattr(value, name) for name in names if hasattr(value, name)}
     return value._asdict() if hasattr(value, "_asdict") else dict(enumerate(value))
 
 

@@ -17,13 +17,11 @@ def is_numeric(value: Any) -> bool:
 
 
 def tensors_of(field: Field, dtype_if_unknown: torch.dtype = torch.int64) -> list[torch.Tensor]:
-    """Arrays must share a dtype. Python numbers, lists and empty arrays adopt it."""
+    """All take the widest dtype of the arrays. Python numbers count only if there are none."""
     tensors = [_tensor(field, index) for index in range(len(field.values))]
     typed = [isinstance(value, (*ARRAY, np.generic)) for value in field.values]
-    stated = [t.dtype if own and t.numel() else None for t, own in zip(tensors, typed, strict=True)]
-    field.require_same("dtype", stated, "Converting could lose values, so give all one dtype.")
     candidates = (
-        [dtype for dtype in stated if dtype]
+        [t.dtype for t, own in zip(tensors, typed, strict=True) if own and t.numel()]
         or [tensor.dtype for tensor in tensors if tensor.numel()]
         or [tensor.dtype for tensor, own in zip(tensors, typed, strict=True) if own]
         or [dtype_if_unknown]
@@ -40,6 +38,9 @@ def tensors_of(field: Field, dtype_if_unknown: torch.dtype = torch.int64) -> lis
 def holds_exactly(dtype: torch.dtype, tensor: torch.Tensor) -> bool:
     if tensor.is_complex() and not dtype.is_complex:
         return False
+    wider = dtype.itemsize > tensor.dtype.itemsize and torch.can_cast(tensor.dtype, dtype)
+    if wider and dtype.is_signed and not dtype.is_complex:
+        return True  # This spares a look at each pixel of an image.
     pairs = zip(tensor.flatten().tolist(), tensor.to(dtype).flatten().tolist(), strict=True)
     return all(old == new or (old != old and new != new) for old, new in pairs)
 
@@ -62,10 +63,15 @@ def _tensor(field: Field, index: int) -> torch.Tensor:
         raise field.error(index, "has rows of unequal length. Make them one array.") from None
     if array.dtype == object or (array is not value and _was_rounded(value, array)):
         raise field.error(index, "has numbers that no one dtype can hold. Keep it as a list.")
-    # torch cannot share a flipped, read-only or big-endian array.
-    if min(array.strides, default=0) < 0 or not (array.flags.writeable and array.dtype.isnative):
+    # torch cannot share a flipped, read-only or big-endian array, or a column of packed records.
+    odd_steps = any(step < 0 or step % array.itemsize for step in array.strides)
+    if odd_steps or not (array.flags.writeable and array.dtype.isnative):
         array = array.astype(array.dtype.newbyteorder("="), order="C")
-    return torch.from_numpy(array)
+    try:
+        return torch.from_numpy(array)
+    except TypeError:
+        problem = f"has dtype {array.dtype}, which no tensor can have. Convert it with astype."
+        raise field.error(index, problem) from None
 
 
 def _was_rounded(value: Any, array: np.ndarray) -> bool:

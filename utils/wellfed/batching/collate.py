@@ -58,20 +58,26 @@ class Collate:
 
     def _collate(self, field: Field, rule: Any) -> Any:
         """`rule` is the nearest name on the field's path that is in pad or concat."""
-        values, name = field.values, field.path[-1] if field.path else None
+        # A position counts only at the top, since every tuple inside has the same positions.
+        names = [*field.path[:1], *(name for name in field.path[1:] if not isinstance(name, int))]
+        name = names[-1] if names else None
         if name in self._keep:
-            return values
+            return field.values
         if name in self._pad or name in self._concat:
             rule = name
         if rule not in (*self._concat, *self._sizes):
-            batch = _from_python_ints(values, self._pad.get(rule))
+            batch = _from_python_ints(field.values, self._pad.get(rule))
             if batch is not None:
                 return batch
+        values = [_unboxed(value) for value in field.values]
+        field = field._replace(values=values)
         numeric = [_is_one_array(value, ragged=rule is not None) for value in values]
         if all(numeric):
             return self._join(field, rule)
         if all(map(_is_text, values)):
-            return values
+            rows = [[value] if isinstance(value, TEXT) else value for value in values]
+            texts = [text for row in rows for text in row] if rule in self._concat else values
+            return self._with_sizes(texts, [(len(row),) for row in rows], rule)
         keep = f"name it in keep=({name!r},)" if field.path else "put it in a dict and use keep="
         for index, value in enumerate(values):
             if value is None:
@@ -89,16 +95,23 @@ class Collate:
         tensors = tensors_of(field, torch.float64 if isinstance(value, float) else torch.int64)
         if rule is not None:
             tensors = _with_one_rank(field, tensors)
+        if rule in self._concat:
+            tensors = [torch.atleast_1d(tensor) for tensor in tensors]
         shapes = [tuple(tensor.shape) for tensor in tensors]
         if rule in self._pad:
             batch = _padded(field, tensors, value)
         elif rule in self._concat:
             field.require_same("rows of shape", [s[1:] for s in shapes], "Pad the field instead.")
-            batch = torch.cat(torch.atleast_1d(tensors))
+            batch = torch.cat(tensors)
         else:
             fix = "If its size varies, name the field in pad=, concat= or keep=."
+            if named := [*self._pad, *self._concat, *self._keep]:
+                fix += f" They now name {', '.join(map(repr, named))}; check the spelling."
             field.require_same("shape", shapes, fix if field.path else f"Put it in a dict. {fix}")
             batch = default_collate(tensors)  # In a worker, this writes straight to shared memory.
+        return self._with_sizes(batch, shapes, rule)
+
+    def _with_sizes(self, batch: Any, shapes: list[tuple[int, ...]], rule: Any) -> Any:
         return (batch, torch.tensor(shapes, dtype=torch.int64)) if rule in self._sizes else batch
 
 
@@ -125,15 +138,20 @@ def _is_one_array(value: Any, ragged: bool) -> bool:
     return is_numeric(value) or is_list_of(value, NUMBER)
 
 
+def _unboxed(value: Any) -> Any:
+    """An array of strings or objects, as pandas and datasets make them, is only a list."""
+    return value.tolist() if isinstance(value, np.ndarray) and value.dtype.kind in "OSUT" else value
+
+
 def _is_text(value: Any) -> bool:
     if isinstance(value, np.ndarray):
-        return value.dtype.kind in "SUT"
+        return value.shape == (0,)  # np.array([]) holds floats, even beside arrays of strings.
     return isinstance(value, TEXT) or is_list_of(value, TEXT)
 
 
 def _with_one_rank(field: Field, tensors: list[torch.Tensor]) -> list[torch.Tensor]:
-    """An empty list says "no rows", and takes the shape of a row from the other samples."""
-    blank = [isinstance(value, list | tuple) and not value for value in field.values]
+    """`[]` and `tensor([])` say "no rows", and take the shape of a row from the other samples."""
+    blank = [tensor.shape == (0,) for tensor in tensors]
     ranks = [None if empty else tensor.ndim for tensor, empty in zip(tensors, blank, strict=True)]
     field.require_same("rank", ranks, "Give all the same axes, an empty array too.")
     if all(blank):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from wellfed.batching._nested import NUMBER, TEXT, Field, is_container, is_list_of
-from wellfed.batching._tensors import is_numeric, tensors_of
+from wellfed.batching._tensors import ARRAY, is_numeric, tensors_of
 
 _FIX = "Every output must have the same form."
 
@@ -22,6 +22,8 @@ def gather(outputs: Iterable[Any], device: torch.device | str | int = "cpu", dim
     ...         {"ids": torch.tensor([3]), "loss": torch.tensor(1.5), "extra": None}])
     {'ids': tensor([1, 2, 3]), 'loss': tensor([0.5000, 1.5000]), 'extra': None}
     """
+    if isinstance(outputs, ARRAY):
+        raise TypeError(f"Pass a list of outputs, not one {type(outputs).__name__}.")
     return _gather(Field.root(outputs, "output"), torch.device(device), dim)
 
 
@@ -30,9 +32,10 @@ def _gather(field: Field, device: torch.device, dim: int) -> Any:
     if all(value is None for value in values):
         return None
     if all(isinstance(value, np.ndarray) and value.ndim for value in values):
+        if all(map(is_numeric, values)) and len({value.dtype for value in values}) > 1:
+            values = [tensor.numpy() for tensor in tensors_of(field)]
         # A string dtype includes its width, which may differ.
-        dtypes = [(v.dtype if is_numeric(v) else v.dtype.kind) if v.size else None for v in values]
-        field.require_same("dtype", dtypes, _FIX)
+        field.require_same("dtype", [v.dtype.kind if v.size else None for v in values], _FIX)
         _require_joinable(field, values, dim)
         return np.concatenate([value for value in values if value.size] or values, dim)
     if all(map(is_numeric, values)):

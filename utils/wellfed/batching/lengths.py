@@ -1,6 +1,6 @@
 """Batches of rows that are about equally long, so that little of a batch is padding."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import pairwise
 from math import ceil, isqrt
 from typing import Any
@@ -117,7 +117,7 @@ def _whole(name: str, value: Any, least: int) -> int:
 
 def _read_lengths(lengths: Any) -> np.ndarray:
     fix = 'Pass one number for each row, such as [len(ids) for ids in encoded["input_ids"]].'
-    if isinstance(lengths, dict | set):
+    if isinstance(lengths, Mapping | Set):
         raise ValueError(f"lengths is a {type(lengths).__name__}, not in the rows' order. {fix}")
     try:
         values = np.asarray(lengths if hasattr(lengths, "__array__") else list(lengths))

@@ -1,6 +1,8 @@
 """Cut a passage into windows, and carry ranges of characters over to their tokens."""
 
 import operator
+import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -58,6 +60,7 @@ def span_features(
     windows = _windows(passage, len(sides) - len(passage), max_length, stride)
     best = _max_context_windows(windows)
 
+    offsets = _with_dropped_marks(context, offsets, passage)
     visible = _visible_tokens(context, encoded.tokens(), offsets, passage)
     marked = {token for characters in earlier for token in _tokens_of(characters, visible)}
     target = range(0)
@@ -96,6 +99,11 @@ def _require_texts(tokenizer: Any, question: Any, context: Any) -> None:
             raise ValueError(
                 f"{name} must be one string, not {type(text).__name__}. "
                 "For a batch, call span_features once for each question."
+            )
+        if half := re.search(r"[\ud800-\udfff]", text):
+            raise ValueError(
+                f"{name}[{half.start()}] is {half[0]!r}, half of a character, as in an emoji that "
+                "was cut in two. Replace it with one other character, so that no range moves."
             )
 
 
@@ -149,6 +157,20 @@ def _max_context_windows(windows: list[range]) -> dict[int, range]:
             if margin > margins.get(token, -1):
                 best[token], margins[token] = window, margin
     return best
+
+
+def _with_dropped_marks(
+    context: str, offsets: list[tuple[int, int]], passage: range
+) -> list[tuple[int, int]]:
+    """Give each token the combining marks after it, such as an accent, that are in no token."""
+    offsets = list(offsets)
+    for i in passage:
+        start, end = offsets[i]
+        limit = offsets[i + 1][0] if i + 1 in passage else len(context)
+        while end < limit and unicodedata.category(context[end]).startswith("M"):
+            end += 1
+        offsets[i] = (start, end)
+    return offsets
 
 
 def _visible_tokens(
