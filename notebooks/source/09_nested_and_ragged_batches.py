@@ -45,6 +45,7 @@ from torch.utils.data import DataLoader, default_collate
 #
 # A tile's target has one **instance mask** for each nucleus in it, even a partly visible one: a
 # grid that is true on that nucleus and false elsewhere. It also has each mask's area in pixels.
+# One comparison makes all the masks: the tile's ids against each id that is present in it.
 
 # %%
 image, ids = map(torch.from_numpy, wf.data.nuclei())
@@ -89,7 +90,7 @@ with wf.raises(RuntimeError):
 # To collate a list of dicts, take each key in turn and collate the values under it. Those values
 # may be dicts again, so the function calls itself: it is **recursive**. It stops at strings, which
 # stay a list, and at tensors, which are stacked. `rules` lets us give any field a function of its
-# own, by name.
+# own, and `name` is the key that the current values came from.
 
 
 # %%
@@ -126,7 +127,8 @@ print("masks:", [tuple(masks.shape) for masks in batch["target"]["masks"]])
 # ### Exercise 09.1: reach every tensor
 #
 # A nested batch has no `.to("cuda")`, so each tensor in it has to be moved by itself. Write the
-# general tool. Return a new batch in which each tensor is replaced by `function(tensor)`.
+# general tool for such jobs: return a new batch in which each tensor is replaced by
+# `function(tensor)`.
 #
 # Dicts, lists and tuples can be nested to any depth, and keep their type. Anything else, such as a
 # string or `None`, stays as it is. Do not change the batch that you were given.
@@ -197,8 +199,8 @@ torch.bincount(batch_index)
 torch.bincount(batch_index, minlength=len(four))
 
 # %% [markdown]
-# Concatenation suits work that treats each row alike, and libraries for graphs and point clouds
-# batch this way.
+# Concatenation wastes no memory, and suits a model that treats each nucleus by itself. Libraries
+# for graphs and point clouds batch this way.
 #
 # ## What if the model needs a row for each sample?
 #
@@ -234,8 +236,8 @@ wf.show.slots(
 #
 # Let us use these batches for a simple measurement: the mean area of a mask, over all the tiles.
 #
-# **Predict:** we measure with four batch sizes. Each epoch holds exactly the same masks. How far
-# apart will the four results be?
+# **Predict:** we measure with four batch sizes, on exactly the same masks. Will batches of 1 and
+# batches of 16 disagree by about 1%, by about 10%, or by more than half?
 
 
 # %%
@@ -250,13 +252,14 @@ wf.show.bars(
     {f"batch size {size}": mean_area(size) for size in (1, 4, 16, 256)},
     axis="mean area of a mask, in pixels",
     style="{:.0f}",
-    title="The same masks, measured in batches of four sizes",
+    title="The larger the batch, the smaller the same masks seem",
 )
 
 # %% [markdown]
-# Only the top bar is right, since a batch of one needs no padding. The others count each padded
-# slot as a nucleus of area 0. A larger batch is more likely to hold a crowded tile, so it has more
-# such slots. A loss that averages over slots goes wrong in the same way, and raises no error.
+# By more than half. Only the top bar is right, since a batch of one needs no padding. The others
+# count each padded slot as a nucleus of area 0. A larger batch is more likely to hold a crowded
+# tile, so it has more such slots.
+# A loss that averages over slots goes wrong in the same way, and raises no error.
 #
 # **Whenever you pad, keep the true sizes.** Comparing each slot's number with its tile's count
 # gives a grid that is true for the real slots:
@@ -275,8 +278,8 @@ print(f"mean of real slots: {areas[is_real].float().mean():.0f}")
 # ### Exercise 09.2: a mean for each sample
 #
 # `values` is a float tensor of shape `(samples, slots)`, such as a loss for each mask. `counts` is
-# a tensor that says how many slots of each sample are real. The others hold some finite number,
-# which need not be 0.
+# a tensor that says how many of each sample's first slots are real. The others hold some finite
+# number, which need not be 0, and even the fullest sample may have some.
 #
 # Return a tensor with each sample's mean over its real slots. A sample with none gets 0.
 
@@ -360,8 +363,8 @@ with wf.raises(IndexError):
     collate_padded([])
 
 # %% [markdown]
-# Sooner or later every sample of a batch is dropped, and the error returns in the middle of an
-# epoch. If samples are really unusable, count them and filter the dataset before training. If you
+# When every sample of a batch is dropped, nothing is left to collate, and training stops in the
+# middle of an epoch. If samples are really unusable, count them and filter the dataset before training. If you
 # can only find out while loading, your training loop must skip the empty batches.
 #
 # Our empty tiles are not unusable. They show the model what an image without a nucleus looks like,
@@ -369,9 +372,9 @@ with wf.raises(IndexError):
 #
 # ## What does the finished tool add?
 #
-# `wf.Collate` is our `collate` with its three rules built in: `keep`, `concat` and `pad`, which
-# takes a pad value for each field. A field named in `sizes` comes as a pair: the tensor, and each
-# sample's true shape.
+# `wf.Collate` is our `collate` with the three rules built in. A field named in `keep` stays a list,
+# one in `concat` is concatenated, and one in `pad` is padded with the value that you give. A field
+# that is also named in `sizes` comes as a pair: the tensor, and each sample's true shape.
 
 # %%
 collate_tiles = wf.Collate(pad={"masks": 0}, concat=("areas",), sizes=("masks",))
@@ -382,18 +385,23 @@ print("true shapes:", sizes.tolist())
 print("areas:", target["areas"].tolist())
 
 # %% [markdown]
-# It also checks that the samples agree. Our `pad` trusts the first sample. If that one stores its
+# It also looks at every sample, while our `pad` trusts the first. If that one stores its
 # areas as `uint8`, which ends at 255, the next sample's values are damaged, and nothing warns us:
 
 # %%
 mixed = [{"areas": torch.tensor([200], dtype=torch.uint8)}, {"areas": torch.tensor([300, 40])}]
-print(collate_padded(mixed)["areas"].tolist())
-with wf.raises(ValueError):
-    wf.Collate(pad={"areas": 0})(mixed)
+print("by hand:   ", collate_padded(mixed)["areas"].tolist())
+print("wf.Collate:", wf.Collate(pad={"areas": 0})(mixed)["areas"].tolist())
 
 # %% [markdown]
-# By hand, 300 became 44. The tool refuses, and names the field and the sample.
-#
+# By hand, 300 became 44. The tool takes the wider dtype, and raises an error if even that would
+# lose a value. Its errors name the field and the sample. Here is our first failure again:
+
+# %%
+with wf.raises(ValueError):
+    wf.Collate()(four)
+
+# %% [markdown]
 # ## How do the outputs come back together?
 #
 # With several GPUs, a batch is split, and each device returns a nested output for its part. To
@@ -416,10 +424,11 @@ outputs = [model(four[:3]), model(four[3:])]
 
 
 # %% [markdown]
-# This model has one weight, and calls a pixel part of a nucleus when it is brighter than that. Its
-# loss is a single number with no axis to join along, so `atleast_1d` gives it one.
+# This model has one weight, `threshold`, and takes any brighter pixel to be part of a nucleus. Its
+# loss is a mean over pixels: a single number with no axis to join along, so `atleast_1d` gives it
+# one.
 #
-# **Predict:** is the mean of the gathered losses the loss of the whole batch?
+# **Predict:** we gather the two losses and take their mean. Do we get the loss of the whole batch?
 
 
 # %%
@@ -463,7 +472,8 @@ from torch.utils.data._utils import collate as internals
 
 by_type = {**internals.default_collate_fn_map, torch.Tensor: lambda tensors, **_: pad(tensors)}
 batch = internals.collate(four, collate_fn_map=by_type)
-hasattr(internals, "numpy_type_map"), tuple(batch["target"]["masks"].shape)
+print("numpy_type_map exists:", hasattr(internals, "numpy_type_map"))
+print("masks:", tuple(batch["target"]["masks"].shape))
 
 # %% [markdown]
 # The other part is a branch on `_use_shared_memory`, which is also gone. With `num_workers`, the

@@ -1,6 +1,7 @@
 """Plausible wrong answers, each under a phrase that its diagnosis must hold."""
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
 
 def walker(sequences=(list, tuple), rebuild=type, other=lambda value: value):
@@ -41,18 +42,25 @@ WRONG = {
         "was a tuple": walker(rebuild=lambda batch: list),
         "no tensor or container": walker(other=lambda value: None),
         "has changed": in_place,
+        "which is not a tensor": lambda function, batch: {k: function(v) for k, v in batch.items()},
     },
     "09.2": {
         "own sample's count": lambda values, counts: values.mean(1),
         "padding is not 0": lambda values, counts: values.sum(1) / counts,
         "can be 0": lambda v, n: (v * real(v, n)).sum(1) / (v * real(v, n) != 0).sum(1),
         "0 / 0": lambda values, counts: (values * real(values, counts)).sum(1) / counts,
+        "less than the count": lambda v, n: (v * real(v, n + 1)).sum(1) / n,
+        "clear the real slots": lambda v, n: v.masked_fill(real(v, n), 0).sum(1) / n,
+        "returned a list": lambda v, n: list((v * real(v, n)).sum(1) / n),
         "one mean for each": lambda values, counts: values[real(values, counts)].mean(),
     },
     "09.3": {
         "its own largest size": padder(largest=max),
         "samples' dtype": padder(dtype=torch.float32),
         "position 0": padder(at_end=True),
+        "never copied": lambda tensors, value: padder()(tensors, value).fill_(value),
+        "Any axis can differ": lambda tensors, value: pad_sequence(tensors, True, value),
+        "number of axes varies": lambda ts, value: padder()([t[:, :, :] for t in ts], value),
         "Fill with": lambda tensors, value: padder()(tensors, 0),
     },
 }

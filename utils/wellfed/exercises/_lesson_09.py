@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from wellfed._messages import one_line
 from wellfed.exercises._judging import NotYet, attempt
 
 
@@ -16,11 +17,24 @@ def map_tensors(answer: Any) -> str:
     for function in (torch.neg, lambda tensor: tensor + 10):
         given = batch(torch.clone)
         before = copy.deepcopy(given)
-        _compare(attempt(answer, function, given), batch(function), "batch")
+        _compare(attempt(answer, _for_tensors(function), given), batch(function), "batch")
         if repr(given) != repr(before):
             raise NotYet("The batch that you were given has changed. Build new dicts and lists.")
-    _compare(attempt(answer, torch.neg, [torch.ones(1), 3]), [-torch.ones(1), 3], "batch")
+    result = attempt(answer, _for_tensors(torch.neg), [torch.ones(1), 3])
+    _compare(result, [-torch.ones(1), 3], "batch")
     return "Every tensor is reached, at any depth, and everything else keeps its form."
+
+
+def _for_tensors(function: Any) -> Any:
+    def guarded(value: Any) -> Any:
+        if not isinstance(value, torch.Tensor):
+            raise NotYet(
+                f"You called `function` on {value!r:.200}, which is not a tensor.\n"
+                "Test for a tensor with isinstance, and enter containers by recursion."
+            )
+        return function(value)
+
+    return guarded
 
 
 def _compare(got: Any, expected: Any, path: str) -> None:
@@ -39,8 +53,8 @@ def _compare(got: Any, expected: Any, path: str) -> None:
     elif isinstance(expected, torch.Tensor):
         if not (isinstance(got, torch.Tensor) and torch.equal(got, expected)):
             raise NotYet(
-                f"{evidence}\nDoes the recursion enter every kind of container on that path, and "
-                "call `function` once at its end?"
+                f"{evidence}\nDoes the recursion enter every kind of container on that path? "
+                "At a tensor, does it return `function(tensor)`?"
             )
     elif type(got) is not type(expected) or got != expected:
         raise NotYet(f"{evidence}\nWhat do you return for a value that is no tensor or container?")
@@ -49,7 +63,11 @@ def _compare(got: Any, expected: Any, path: str) -> None:
 def mean_per_sample(answer: Any) -> str:
     cases: list[tuple[Any, ...]] = [
         ([[2.0, 4.0, 0.0], [1.0, 2.0, 6.0]], [2, 3], "Divide each sum by its own sample's count."),
-        ([[3.0, 7.0], [1.0, 4.0]], [1, 2], "The padding is not 0 here. Keep it out of the sum."),
+        (
+            [[3.0, 7.0], [1.0, 4.0]],
+            [1, 2],
+            "The padding is not 0 here. Sum only the slots whose number is less than the count.",
+        ),
         ([[0.0, -6.0, 0.0], [5.0, 5.0, 5.0]], [2, 1], "A real value can be 0 or less. Use counts."),
         ([[8.0, 2.0], [7.0, 7.0]], [2, 0], "A sample with no real slots should give 0, not 0 / 0."),
         ([[], []], [0, 0], "When every sample is empty, there are no slots, and each mean is 0."),
@@ -57,14 +75,19 @@ def mean_per_sample(answer: Any) -> str:
     for values, counts, cause in cases:
         result = attempt(answer, torch.tensor(values), torch.tensor(counts))
         means = [sum(row[:n]) / max(n, 1) for row, n in zip(values, counts, strict=True)]
+        if isinstance(result, list):
+            raise NotYet("You returned a list. Make it one tensor, with one mean for each sample.")
         if not isinstance(result, torch.Tensor) or result.shape != (len(counts),):
             raise NotYet(
-                f"For {len(counts)} samples, return a tensor of shape ({len(counts)},), with one "
-                f"mean for each. You returned {result!r}."
+                f"For counts {counts}, return a tensor of shape ({len(counts)},), with one mean "
+                f"for each sample, even an empty one. You returned {result!r}."
             )
         if not torch.allclose(result.float(), torch.tensor(means)):
+            if not result.any():
+                cause = "Nothing is left of the values. Did you clear the real slots by mistake?"
+            gave = [round(mean, 4) for mean in result.tolist()]
             raise NotYet(
-                f"For values {values} and counts {counts}, you gave {result.tolist()}, but the "
+                f"For values {values} and counts {counts}, you gave {gave}, but the "
                 f"means are {means}.\n{cause}"
             )
     return "No padded slot reaches a mean, and an empty sample gives 0."
@@ -72,7 +95,7 @@ def mean_per_sample(answer: Any) -> str:
 
 def pad_every_axis(answer: Any) -> str:
     cases: list[tuple[Any, ...]] = [
-        ([(1, 2, 2), (2, 2, 2)], torch.float32, 0),
+        ([(1, 2, 2), (3, 2, 2)], torch.float32, 0),
         ([(2, 3, 1), (1, 2, 4), (0, 5, 2)], torch.bool, 0),
         ([(3,), (1,)], torch.int64, -100),
         ([(1, 2), (2, 1)], torch.float32, -0.5),
@@ -80,10 +103,22 @@ def pad_every_axis(answer: Any) -> str:
     ]
     for shapes, dtype, value in cases:
         tensors = [(torch.arange(torch.Size(s).numel()) + 1).reshape(s).to(dtype) for s in shapes]
-        result = attempt(answer, [tensor.clone() for tensor in tensors], value)
+        shape = (len(shapes), *map(max, zip(*shapes, strict=True)))
+        try:
+            result = attempt(answer, [tensor.clone() for tensor in tensors], value)
+        except (RuntimeError, IndexError) as error:
+            cause = (
+                "Any axis can differ. Find each axis's largest size by itself, and copy a sample "
+                "in with one slice for each axis."
+                if len(shapes[0]) == 3
+                else "The number of axes varies too, so build the index from `tensor.shape`."
+            )
+            raise NotYet(
+                f"The shapes {shapes} should give {shape}, but your code raised "
+                f"{one_line(error)}\n{cause}"
+            ) from error
         if not isinstance(result, torch.Tensor):
             raise NotYet(f"Return one tensor. You returned a {type(result).__name__}.")
-        shape = (len(shapes), *map(max, zip(*shapes, strict=True)))
         if result.shape != shape:
             raise NotYet(
                 f"The shapes {shapes} should give {shape}, and gave {tuple(result.shape)}.\n"
@@ -97,10 +132,12 @@ def pad_every_axis(answer: Any) -> str:
         for row, tensor in zip(result.clone(), tensors, strict=True):
             inside = tuple(map(slice, tensor.shape))
             if not torch.equal(row[inside], tensor):
-                raise NotYet(
-                    f"The sample {tensor.tolist()} became {row.tolist()}.\n"
-                    "It should start at position 0 of every axis."
+                cause = (
+                    "It was never copied in. Assign to a part of the row: `row[slices] = tensor`."
+                    if (row == value).all()
+                    else "It should start at position 0 of every axis."
                 )
+                raise NotYet(f"The sample {tensor.tolist()} became {row.tolist()}.\n{cause}")
             row[inside] = value
             if (row != value).any():
                 found = row[row != value][0].item()
