@@ -1,0 +1,909 @@
+# %% [markdown]
+# # 14. The bug clinic
+#
+# So far, each lesson's title has told you what kind of mistake to expect. In your own project you
+# get only a symptom: an error from deep inside a library, or a number that looks wrong.
+#
+# This lesson answers one question: **how do you get from a symptom to its cause?** We work through
+# one case together, and meet two new checks. Then twelve broken pipelines are yours to mend, in
+# PyTorch and TensorFlow. Six raise an error, and six raise nothing.
+#
+# The method takes about 15 minutes, and each group of six cases about 40.
+
+# %% tags=["setup"]
+# @title Set up the course (run this first)
+COURSE_URL = ""  # @param {type:"string"}
+import glob, importlib.util, subprocess, sys  # noqa: E401
+
+if not importlib.util.find_spec("wellfed"):
+    wheels = sorted(glob.glob("wellfed-*.whl"))
+    if not (COURSE_URL.strip() or wheels):
+        raise RuntimeError("Paste the course's git URL into COURSE_URL, or upload its .whl file.")
+    course = f"git+{COURSE_URL.strip()}" if COURSE_URL.strip() else wheels[-1]
+    lacking = [] if importlib.util.find_spec("snownlp") else ["snownlp==0.12.3"]
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", course, *lacking]
+    print("Installing the course. This takes under a minute.")
+    if (done := subprocess.run(pip, capture_output=True, errors="replace")).returncode:
+        raise RuntimeError(f"Check COURSE_URL and the network, then rerun this.\n{done.stderr}")
+    importlib.invalidate_caches()
+
+# %%
+import wellfed as wf
+
+wf.setup("torch", "tensorflow")
+
+import io
+import keras
+import numpy as np
+import pandas as pd
+import tensorflow as tf
+import torch
+from PIL import Image
+from sklearn.neighbors import KNeighborsClassifier
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.data import DataLoader
+from transformers import AutoTokenizer, BertForSequenceClassification
+from transformers import GPT2Config, GPT2LMHeadModel, RobertaConfig, RobertaModel
+
+# %% [markdown]
+# ## What does the symptom tell you?
+#
+# A colleague has moved a project from BERT to RoBERTa, a similar model. Now a review's score changes
+# a little from one run to the next. Their collate function has worked for a year.
+#
+# First make the case small. An untrained model and two short rows are enough.
+
+
+# %%
+def collate(rows, pad_id):
+    fields = {name: [torch.tensor(row[name]) for row in rows] for name in rows[0]}
+    return {
+        name: pad_sequence(values, batch_first=True, padding_value=pad_id)
+        for name, values in fields.items()
+    }
+
+
+torch.manual_seed(0)
+roberta = RobertaModel(RobertaConfig(vocab_size=20, hidden_size=48, num_hidden_layers=1)).eval()
+short = {"input_ids": [0, 7, 2], "attention_mask": [1, 1, 1]}
+long = {"input_ids": [0, 5, 9, 8, 6, 2], "attention_mask": [1, 1, 1, 1, 1, 1]}
+
+
+# %% [markdown]
+# Then change one thing at a time. Between two runs, a shuffle gives each review new neighbours. So
+# we compare a row's output alone with its output in company.
+
+
+# %%
+def is_unchanged(rows, collate):
+    alone, together = (collate(part, roberta.config.pad_token_id) for part in (rows[:1], rows))
+    outputs = [roberta(**batch).pooler_output[0] for batch in (alone, together)]
+    return torch.allclose(*outputs, atol=1e-5)
+
+
+print("long beside short, unchanged: ", is_unchanged([long, short], collate))
+print("short beside short, unchanged:", is_unchanged([short, short], collate))
+print("short beside long, unchanged: ", is_unchanged([short, long], collate))
+
+# %% [markdown]
+# That is step 1: **read the symptom.** Ask when it happens, and when it does not. This one needs a
+# longer neighbour, and a longer neighbour means padding.
+#
+# ## What is in the batch?
+#
+# Step 2: **look at a batch**, and choose one that shows the symptom. Code is easy to misread, since
+# you know what it was meant to do. Here is the short row, as the model receives it:
+
+# %%
+batch = collate([short, long], roberta.config.pad_token_id)
+wf.show.tiles(
+    {name: values[0] for name, values in batch.items()},
+    color_by={1: "the number 1"}.get,
+    title="Before: the row has three tokens, but its mask has six ones",
+)
+
+# %% [markdown]
+# The function pads every field with the pad token's id. BERT's is 0, which happens to suit the mask
+# too. RoBERTa's is 1, and in a mask that means "read this token". Each field needs its own value.
+
+
+# %%
+def mended_collate(rows, pad_id):
+    return wf.Collate(pad={"input_ids": pad_id, "attention_mask": 0})(rows)
+
+
+mended = mended_collate([short, long], roberta.config.pad_token_id)
+wf.show.tiles(
+    {name: values[0] for name, values in mended.items()},
+    color_by={1: "the number 1"}.get,
+    title="After: the mask ends where the text ends",
+)
+
+# %% [markdown]
+# A repair is finished only when the test that showed the symptom passes.
+
+# %%
+print("short beside long, unchanged:", is_unchanged([short, long], mended_collate))
+
+# %% [markdown]
+# ## Which check should you ask?
+#
+# You can read six numbers by eye, but not 16 rows of 500. Step 3: **ask the right check.**
+# `wf.check_inputs` compares a batch with a transformers model, without running the model. Give it
+# the tokenizer too, when you have one.
+
+# %%
+print(wf.check_inputs(batch, roberta))
+print(wf.check_inputs(mended, roberta))
+
+# %% [markdown]
+# Some faults are in no single batch. Every batch below is sound, and yet a model would learn from
+# them for only one epoch. `wf.audit` reads two whole epochs of a `DataLoader`, a `tf.data.Dataset`
+# or any other source of batches, and compares them.
+
+# %%
+batches = (mended_collate([row], roberta.config.pad_token_id) for row in (short, long))
+wf.audit(batches)
+
+# %% [markdown]
+# With `check_labels` from [lesson 13](13_label_validation_on_gpu.ipynb), that makes three checks.
+# The symptom tells you which to try first:
+#
+# | The symptom is | Ask |
+# |---|---|
+# | in the loss: an error there, or a value that will not fall | `wf.check_labels(outputs, labels, loss=loss)` |
+# | in a transformers model, which includes its own loss | `wf.check_inputs(batch, model, tokenizer)` |
+# | in the whole run: epochs, order, or scores too good or too bad | `wf.audit(train, validation)` |
+#
+# The cases share some data, and two small models. The second is an untrained GPT-2 with 30 tokens.
+
+# %%
+NAME = "google/bert_uncased_L-2_H-128_A-2"
+tokenizer = AutoTokenizer.from_pretrained(NAME)
+reviews = wf.data.reviews_en()
+images, labels = wf.data.fashion()
+test_images, test_labels = wf.data.fashion("test")
+
+
+# %%
+def new_bert():
+    torch.manual_seed(0)
+    return BertForSequenceClassification.from_pretrained(NAME)
+
+
+def new_gpt2():
+    torch.manual_seed(0)
+    sizes = {"vocab_size": 30, "n_embd": 32, "n_layer": 1, "n_head": 2}
+    return GPT2LMHeadModel(GPT2Config(**sizes, bos_token_id=0, eos_token_id=0))
+
+
+# %% [markdown]
+# **Predict:** someone swaps the labels of all reviews, so that "positive" means negative. Which of
+# the three checks will report it?
+
+
+# %%
+def swapped(rows):
+    inputs = tokenizer([row["text"] for row in rows], padding=True, return_tensors="pt")
+    return {**inputs, "labels": torch.tensor([1 - row["label"] for row in rows])}
+
+
+torch.manual_seed(0)
+loader = DataLoader(reviews.select(range(200)), batch_size=8, shuffle=True, collate_fn=swapped)
+batch, bert = next(iter(loader)), new_bert()
+print("check_labels:", wf.check_labels(bert(**batch).logits, batch["labels"]))
+print("check_inputs:", wf.check_inputs(batch, bert, tokenizer))
+print("audit:       ", wf.audit(loader))
+
+# %% [markdown]
+# None of them. A check knows what a model can take, and not what your data means. Only reading a
+# review beside its label shows this fault, so **a clean report never replaces step 2.** For the
+# same reason, a report's "Fix" is the usual one, and you must judge whether it suits your data.
+#
+# ## What is behind the error?
+#
+# Each case has a broken function, such as `case_1`, and shows its symptom. Add a cell below it, and
+# follow the three steps. Then copy the function's body into `mended_1`, and repair it there. The
+# hint tells you where to look, so try without it first. The cases reuse names such as `batch`, so
+# run a case's cell again before you examine it.
+#
+# Making an error go away is easy. The repair must also keep the data right.
+
+# %% [markdown]
+# ### Exercise 14.1: short documents work, and long ones do not
+#
+# BERT reads at most `limit` tokens, so this function spreads a document over as few rows as it can.
+# Each row starts with `[CLS]` and ends with `[SEP]`, and each token of the text appears once.
+
+
+# %%
+def case_1(tokenizer, text, limit):
+    ids = tokenizer(text, add_special_tokens=False)["input_ids"]
+    pieces = [ids[start : start + limit] for start in range(0, len(ids), limit)]
+    rows = [[tokenizer.cls_token_id, *piece, tokenizer.sep_token_id] for piece in pieces]
+    return tokenizer.pad({"input_ids": rows}, return_tensors="pt")
+
+
+with wf.raises(RuntimeError):
+    for count in (5, 60):
+        batch = case_1(tokenizer, " ".join(reviews[:count]["text"]), limit=512)
+        new_bert()(**batch)
+        print(f"a document of {count} sentences works")
+
+
+# %% tags=["exercise"]
+def mended_1(tokenizer, text, limit):
+    return ...
+
+
+wf.check("14.1", mended_1)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Run `wf.check_inputs(batch, new_bert(), tokenizer)`. Where do the extra tokens come from?
+# Truncation would end the error, but it would lose some of the text.
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_1(tokenizer, text, limit):
+#     ids = tokenizer(text, add_special_tokens=False)["input_ids"]
+#     room = limit - 2
+#     pieces = [ids[start : start + room] for start in range(0, len(ids), room)]
+#     rows = [[tokenizer.cls_token_id, *piece, tokenizer.sep_token_id] for piece in pieces]
+#     return tokenizer.pad({"input_ids": rows}, return_tensors="pt")
+# ```
+#
+# The special tokens take positions too.
+#
+# </details>
+
+# %% [markdown]
+# ### Exercise 14.2: training stops after some good steps
+#
+# This pipeline gives shuffled batches of pictures with one-hot labels, for Keras's categorical loss.
+# It should work for any number of classes. They are numbered from 0, and `labels` holds all of them.
+# Zeros stand in for the model's outputs.
+
+
+# %%
+def case_2(images, labels):
+    def encode(x, y):
+        return x, tf.one_hot(y, tf.cast(tf.reduce_max(y), tf.int32) + 1)
+
+    rows = tf.data.Dataset.from_tensor_slices((images, labels))
+    return rows.shuffle(len(rows), seed=0).batch(32).map(encode)
+
+
+loss, steps = keras.losses.CategoricalCrossentropy(from_logits=True), 0
+with wf.raises(ValueError):
+    for x, y in case_2(images, labels):
+        loss(y, outputs := tf.zeros((len(x), 10)))
+        steps += 1
+print("good steps:", steps)
+
+
+# %% tags=["exercise"]
+def mended_2(images, labels):
+    return ...
+
+
+wf.check("14.2", mended_2)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# `y` still holds the labels that failed. Run `wf.check_labels(outputs, y, loss=loss)`. What is
+# special about the classes in this batch?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_2(images, labels):
+#     classes = int(labels.max()) + 1
+#     rows = tf.data.Dataset.from_tensor_slices((images, labels))
+#     return rows.shuffle(len(rows)).batch(32).map(lambda x, y: (x, tf.one_hot(y, classes)))
+# ```
+#
+# The width came from each batch, and one batch happened to lack the last class.
+#
+# </details>
+
+# %% [markdown]
+# ### Exercise 14.3: "index out of range in self"
+#
+# Two people speak in turn. This function makes their conversation one row, in which
+# `token_type_ids` tell BERT who is speaking. The tokenizer is the model's own, and nobody has added
+# a token to it.
+
+
+# %%
+def case_3(tokenizer, turns):
+    ids, types = [tokenizer.cls_token_id], [0]
+    for number, turn in enumerate(turns):
+        piece = tokenizer(turn)["input_ids"][1:]
+        ids += piece
+        types += [number] * len(piece)
+    return {"input_ids": torch.tensor([ids]), "token_type_ids": torch.tensor([types])}
+
+
+batch = case_3(tokenizer, ["Was it good?", "Very.", "And the ending?", "Too long."])
+with wf.raises(IndexError):
+    new_bert()(**batch)
+
+
+# %% tags=["exercise"]
+def mended_3(tokenizer, turns):
+    return ...
+
+
+wf.check("14.3", mended_3)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# BERT has three tables, and the error does not say which one it means.
+# `wf.check_inputs(batch, new_bert(), tokenizer)` does. How many speakers are there?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_3(tokenizer, turns):
+#     ids, types = [tokenizer.cls_token_id], [0]
+#     for number, turn in enumerate(turns):
+#         piece = tokenizer(turn)["input_ids"][1:]
+#         ids += piece
+#         types += [number % 2] * len(piece)
+#     return {"input_ids": torch.tensor([ids]), "token_type_ids": torch.tensor([types])}
+# ```
+#
+# The field counted turns, and BERT's table for it has only two rows.
+#
+# </details>
+
+# %% [markdown]
+# ### Exercise 14.4: "Target 255 is out of bounds"
+#
+# A model gives each pixel of a microscope image one of two classes: 0 for the background, and 1 for
+# a nucleus. The function turns a picture of the right answer into a batch of labels. Below, larger
+# pixel values are drawn darker.
+
+# %%
+cells, nuclei = wf.data.nuclei()
+mask = Image.fromarray(nuclei[:128, :128] > 0).convert("L")
+wf.show.images(
+    {"one example": [cells[:128, :128], np.array(mask)]},
+    captions={"one example": ["image", "mask"]},
+    title="The model should find the nuclei",
+)
+
+
+# %%
+def case_4(mask):
+    return torch.tensor(np.array(mask)).long()[None]
+
+
+outputs, targets = torch.zeros(1, 2, 128, 128), case_4(mask)
+with wf.raises(IndexError):
+    torch.nn.functional.cross_entropy(outputs, targets)
+
+
+# %% tags=["exercise"]
+def mended_4(mask):
+    return ...
+
+
+wf.check("14.4", mended_4)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Look at `targets.unique()`, and run `wf.check_labels(outputs, targets)`. The usual advice for this
+# error is to ignore 255. What would be left to learn here?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_4(mask):
+#     return torch.tensor(np.array(mask) > 0).long()[None]
+# ```
+#
+# A picture file stores a two-colour mask as 0 and 255. Ignoring 255 would teach the model that
+# everything is background.
+#
+# </details>
+
+# %% [markdown]
+# ### Exercise 14.5: the pictures have one size, and will not make a batch
+#
+# `files` holds the contents of PNG files from several sources. All have the same height and width.
+# The model takes batches of four colour pictures, of shape `(4, height, width, 3)`, with pixels from
+# 0 to 255.
+
+# %%
+files = []
+for image, mode in zip(test_images, ["RGB"] * 6 + ["L", "RGB"]):
+    Image.fromarray(image).convert(mode).save(file := io.BytesIO(), "PNG")
+    files.append(file.getvalue())
+
+
+# %%
+def case_5(files):
+    return tf.data.Dataset.from_tensor_slices(files).map(tf.io.decode_png).batch(4)
+
+
+with wf.raises(tf.errors.InvalidArgumentError):
+    for pictures in case_5(files):
+        print("a batch of shape", pictures.shape)
+
+
+# %% tags=["exercise"]
+def mended_5(files):
+    return ...
+
+
+wf.check("14.5", mended_5)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# No check can help before there is a batch, so look at the rows:
+# `[tf.io.decode_png(file).shape for file in files]`. Then read `help(tf.io.decode_png)`.
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_5(files):
+#     contents = tf.data.Dataset.from_tensor_slices(files)
+#     return contents.map(lambda file: tf.io.decode_png(file, channels=3)).batch(4)
+# ```
+#
+# A grey file has one channel, and one with transparency has four. `padded_batch` would end the
+# error too, but its zeros would turn a grey picture red.
+#
+# </details>
+
+# %% [markdown]
+# ### Exercise 14.6: yesterday's code fails on today's spreadsheet
+#
+# The function reads the text of a CSV file. It should return the reviews that have a label, exactly
+# as they were written, and a tensor of their class ids. The code has not changed since it last
+# worked, but the file has grown.
+
+
+# %%
+def case_6(table):
+    frame = pd.read_csv(io.StringIO(table))
+    return frame["text"].tolist(), torch.tensor(frame["label"].tolist())
+
+
+table = "text,label\nA joy,1\nDull,0\nToo long,0\nNot sure,\nLoved it,1\n"
+texts, targets = case_6(table)
+batch = {**tokenizer(texts, padding=True, return_tensors="pt"), "labels": targets}
+with wf.raises(ValueError):
+    new_bert()(**batch)
+
+
+# %% tags=["exercise"]
+def mended_6(table):
+    return ...
+
+
+wf.check("14.6", mended_6)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Print `targets`, and run `wf.check_inputs(batch, new_bert(), tokenizer)`. Why are the labels
+# floats? When you leave rows out, remember that a review may be the single word "None".
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_6(table):
+#     frame = pd.read_csv(io.StringIO(table), dtype=str, keep_default_na=False)
+#     frame = frame[frame["label"] != ""]
+#     return frame["text"].tolist(), torch.tensor([int(label) for label in frame["label"]])
+# ```
+#
+# One empty cell became NaN, which made the whole column float. Given floats, the model assumes that
+# a row can have several classes at once. It keeps that setting, so load it again after the repair.
+#
+# </details>
+
+# %% [markdown]
+# ## What if there is no error?
+#
+# The next six pipelines run to the end. No traceback points anywhere, so step 1 matters more: say
+# what you expected, and how the result differs. An accuracy near **chance**, which is 10% for ten
+# equal classes, means that almost nothing was learned. An accuracy near 100% deserves as much doubt.
+
+# %% [markdown]
+# ### Exercise 14.7: a Keras model hardly learns
+#
+# In lesson 02, a one-layer model got well over half of the test pictures right after two epochs.
+# This one has the same data, well shuffled. The function returns a compiled model, whose labels are
+# class ids.
+
+
+# %% tags=["nbval-ignore-output"]
+def case_7(classes):
+    layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten()]
+    start = keras.initializers.GlorotUniform(seed=0)
+    model = keras.Sequential([*layers, keras.layers.Dense(classes, kernel_initializer=start)])
+    model.compile("adam", keras.losses.SparseCategoricalCrossentropy(), metrics=["accuracy"])
+    return model
+
+
+model, order = case_7(10), np.random.default_rng(0).permutation(len(labels))
+model.fit(images[order], labels[order], epochs=2, shuffle=False, verbose=0)
+accuracy = model.evaluate(test_images, test_labels, verbose=0)[1]
+assert accuracy < 0.45
+print(f"test accuracy: {accuracy:.0%}")
+
+
+# %% tags=["exercise"]
+def mended_7(classes):
+    return ...
+
+
+wf.check("14.7", mended_7)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Look at `model(images[:2])`, and run
+# `wf.check_labels(model(images[:8]), labels[:8], loss=model.loss)`.
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_7(classes):
+#     layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten()]
+#     model = keras.Sequential([*layers, keras.layers.Dense(classes)])
+#     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+#     model.compile("adam", loss, metrics=["accuracy"])
+#     return model
+# ```
+#
+# Unlike PyTorch's, Keras's cross-entropy expects probabilities by default. A softmax at the end of
+# the model is the other repair.
+#
+# </details>
+
+# %% [markdown]
+# ### Exercise 14.8: some rows are never trained on
+#
+# The training loop calls this function at the start of each epoch, counting from 0. Every batch
+# must have exactly 16 rows, and the same epoch number must always give the same batches, so that a
+# run can be repeated. A row may miss one epoch, but not all twenty.
+
+
+# %%
+def case_8(dataset, epoch):
+    generator = torch.Generator().manual_seed(0)
+    return DataLoader(dataset, batch_size=16, shuffle=True, drop_last=True, generator=generator)
+
+
+dataset, seen = torch.arange(110), set()
+for epoch in range(20):
+    seen.update(*(rows.tolist() for rows in case_8(dataset, epoch)))
+print(f"after 20 epochs, {len(dataset) - len(seen)} of {len(dataset)} rows were never seen")
+
+
+# %% tags=["exercise"]
+def mended_8(dataset, epoch):
+    return ...
+
+
+wf.check("14.8", mended_8)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# `audit` also takes a function of the epoch: `wf.audit(lambda epoch: case_8(dataset, epoch))`.
+# Which rows does `drop_last` drop?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_8(dataset, epoch):
+#     generator = torch.Generator().manual_seed(epoch)
+#     return DataLoader(dataset, batch_size=16, shuffle=True, drop_last=True, generator=generator)
+# ```
+#
+# Each epoch started from the same seed, so the same rows always came last. A sampler's
+# `set_epoch` method exists for the same reason: it puts the epoch into the seed.
+#
+# </details>
+
+# %% [markdown]
+# ### Exercise 14.9: the loss is NaN, but only sometimes
+#
+# A language model should learn every token of an answer, and none of the prompt before it. Both are
+# lists of ids, and the row may hold `limit` tokens. An answer is always shorter than that. The end
+# of a prompt matters most, and the model should see as much of it as possible.
+
+
+# %%
+def case_9(prompt, answer, limit):
+    ids = prompt + answer
+    targets = [-100] * len(prompt) + answer
+    return {"input_ids": torch.tensor([ids[:limit]]), "labels": torch.tensor([targets[:limit]])}
+
+
+for prompt in ([4, 9], [8, 3, 5, 7, 4, 9], [6, 2, 8, 3, 5, 7, 4, 9]):
+    batch = case_9(prompt, answer=[21, 22, 23], limit=8)
+    print(f"prompt {prompt}: loss {new_gpt2()(**batch).loss:.1f}")
+
+
+# %% tags=["exercise"]
+def mended_9(prompt, answer, limit):
+    return ...
+
+
+wf.check("14.9", mended_9)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Print `batch`, and run `wf.check_inputs(batch, new_gpt2())`. Then look at the labels for the second
+# prompt. Its loss is a number, but is its row right?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_9(prompt, answer, limit):
+#     ids = prompt + answer
+#     targets = [-100] * len(prompt) + answer
+#     return {"input_ids": torch.tensor([ids[-limit:]]), "labels": torch.tensor([targets[-limit:]])}
+# ```
+#
+# The cut removed the answer, and a mean over no labels is NaN. Skipping the NaN steps would have
+# left the answers that were only partly cut.
+#
+# </details>
+
+# %% [markdown]
+# ### Exercise 14.10: the accuracy is at chance, whatever the model
+#
+# The next two cases use a model with no settings to get wrong. It answers with the label of the
+# most similar training picture. `score` trains it on some batches, and tests it on others.
+
+
+# %%
+def arrays(batches):
+    x, y = (np.concatenate(part) for part in zip(*batches))
+    return x.reshape(len(x), -1).astype("float64"), y
+
+
+def score(train, test):
+    return KNeighborsClassifier(1).fit(*arrays(train)).score(*arrays(test))
+
+
+print(f"trained on the plain arrays: {score([(images, labels)], [(test_images, test_labels)]):.0%}")
+
+# %% [markdown]
+# This pipeline should do as well. It gives `(pixels, labels)` batches, in a new order in each epoch,
+# with the pixels scaled to between 0 and 1. It shuffles only once, after pairing.
+
+
+# %%
+def case_10(images, labels):
+    rows = tf.data.Dataset.from_tensor_slices((images, labels)).shuffle(len(labels), seed=0)
+    pixels = rows.map(lambda image, label: tf.cast(image, tf.float32) / 255)
+    targets = rows.map(lambda image, label: label)
+    return tf.data.Dataset.zip(pixels, targets).batch(32)
+
+
+accuracy = score(case_10(images, labels), [(test_images / 255, test_labels)])
+print(f"trained on the pipeline: {accuracy:.0%}")
+
+
+# %% tags=["exercise"]
+def mended_10(images, labels):
+    return ...
+
+
+wf.check("14.10", mended_10)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Run `wf.audit(case_10(images, labels))`. A dataset is a recipe. How many times does one epoch run
+# the recipe `rows`?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_10(images, labels):
+#     rows = tf.data.Dataset.from_tensor_slices((images, labels)).shuffle(len(labels))
+#     return rows.map(lambda image, label: (tf.cast(image, tf.float32) / 255, label)).batch(32)
+# ```
+#
+# Each branch ran the shuffle for itself, and drew an order of its own. Keep a pair in one element.
+#
+# </details>
+
+# %% [markdown]
+# ### Exercise 14.11: excellent in validation, and poor in use
+#
+# The task is to tell shirts (class 1) from T-shirts (class 0), and we have ten times fewer shirts.
+# The function returns `train, validation`, as batches. Training should see the two classes about
+# equally often, and about a fifth of the pictures should be held out.
+
+# %%
+chosen, new = np.r_[0:250, 1500:1525], np.isin(test_labels, [0, 6])
+tops, is_shirt = images[chosen], (labels[chosen] == 6).astype(int)
+new_tops = [(test_images[new], (test_labels[new] == 6).astype(int))]
+
+
+def shuffled_batches(x, y):
+    return tf.data.Dataset.from_tensor_slices((x, y)).shuffle(len(y), seed=0).batch(32)
+
+
+# %%
+def case_11(images, labels):
+    rows = np.repeat(np.arange(len(labels)), np.where(labels == 1, 10, 1))
+    held_out, kept = np.split(np.random.default_rng(0).permutation(rows), [len(rows) // 5])
+    return [shuffled_batches(images[part], labels[part]) for part in (kept, held_out)]
+
+
+train, validation = case_11(tops, is_shirt)
+scores = {"validation": score(train, validation), "new pictures": score(train, new_tops)}
+wf.show.bars(scores, axis="accuracy", style="{:.0%}", title="Validation promises too much")
+
+
+# %% tags=["exercise"]
+def mended_11(images, labels):
+    return ...
+
+
+wf.check("14.11", mended_11)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# Run `wf.audit(train, validation)`. Repeating the shirts is intended. Where do the copies of one
+# shirt end up?
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_11(images, labels):
+#     order = np.random.default_rng(0).permutation(len(labels))
+#     held_out, kept = np.split(order, [len(order) // 5])
+#     kept = np.repeat(kept, np.where(labels[kept] == 1, 10, 1))
+#     return [shuffled_batches(images[part], labels[part]) for part in (kept, held_out)]
+# ```
+#
+# Split first, and copy or augment afterwards. The validation set now has few shirts, so score each
+# class separately: always answering "T-shirt" would look good there.
+#
+# </details>
+
+# %% [markdown]
+# ### Exercise 14.12: the loss falls, and the model counts wrongly
+#
+# We teach a language model to count, on rows such as `[3, 4, 5, 6, 7, 8]`. The function turns a
+# tensor of such rows into a batch for the model. After training, we give it a 1 to continue.
+
+
+# %%
+def case_12(rows):
+    return {"input_ids": rows[:, :-1], "labels": rows[:, 1:]}
+
+
+gpt2, batch = new_gpt2(), case_12(torch.arange(1, 25)[:, None] + torch.arange(6))
+optimizer = torch.optim.AdamW(gpt2.parameters(), lr=0.01)
+for _ in range(60):
+    optimizer.zero_grad()
+    (loss := gpt2(**batch).loss).backward()
+    optimizer.step()
+print("the loss is under 0.2:", loss.item() < 0.2)
+print(gpt2.eval().generate(torch.tensor([[1]]), max_new_tokens=4)[0].tolist())
+
+
+# %% tags=["exercise"]
+def mended_12(rows):
+    return ...
+
+
+wf.check("14.12", mended_12)
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Hint</summary>
+#
+# The model has learned something exactly. Run `wf.check_inputs(batch, gpt2)` to see what it was
+# taught.
+#
+# </details>
+# <details><summary>Solution</summary>
+#
+# ```python
+# def mended_12(rows):
+#     return {"input_ids": rows, "labels": rows.clone()}
+# ```
+#
+# A transformers language model compares each position's output with the *next* label by itself.
+# Shifting is right only when you compute the loss yourself.
+#
+# </details>
+
+# %% [markdown]
+# ## Recap
+#
+# 1. **Read the symptom.** Make the case small, and find when it happens and when it does not.
+# 2. **Look at a batch** that shows it: shapes, dtypes, values, and what they mean.
+# 3. **Ask the right check:** `check_labels` for the loss, `check_inputs` for a transformers model,
+#    and `audit` for whole epochs.
+#
+# Then repair the cause, and repeat the test that showed the symptom.
+#
+# The tables below give away the cases, so keep them for afterwards, and for your own projects.
+# Libraries reword their messages, so search for a few words. On a GPU, an index that is out of range
+# reads "device-side assert triggered": run the batch on the CPU to get the message below.
+
+# %% [markdown]
+# ### Errors before there is a batch
+#
+# | Message | Likely cause | See |
+# |---|---|---|
+# | stack expects each tensor to be equal size | rows differ in length or count | lesson 09 |
+# | Cannot batch tensors; Cannot add tensor to the batch | rows differ in length or channels | lesson 04, 14.5 |
+# | non-rectangular Python sequence | rows of unequal length, given as one array | lesson 01 |
+# | Unable to create tensor | a field that the tokenizer does not pad | lesson 11 |
+# | The batch received was empty | `forward` does not name the fields | lesson 11 |
+# | worker exited unexpectedly; Can't pickle | a worker cannot import your code | lesson 16 |
+
+# %% [markdown]
+# ### Errors in the model or the loss
+#
+# | Message | Likely cause | See |
+# |---|---|---|
+# | index out of range in self | an added token; a segment id above 1 | lesson 06, 14.3 |
+# | size of tensor a (602) must match ... (512); expanded size of the tensor | more tokens than positions | lesson 06, 14.1 |
+# | Target 3 is out of bounds | labels from 1; too narrow a head | lesson 12 |
+# | Target 255 is out of bounds | a mask's foreground, or its unlabelled pixels | 14.4 |
+# | Target size must be the same as input size | float labels, often from an empty cell | 14.6 |
+# | `target` and `output` must have the same shape | one-hot rows of the wrong width | 14.2 |
+# | 'NoneType' object has no attribute 'backward' | the labels did not reach the model | lesson 11 |
+
+# %% [markdown]
+# ### No error, and a wrong loss
+#
+# | Symptom | Likely cause | See |
+# |---|---|---|
+# | NaN for some batches | every label is ignored; in TensorFlow, a bad label | 14.9, lesson 12 |
+# | it stops well above 0 | softmax before a loss that takes logits | lesson 13 |
+# | a Keras model hardly learns | logits for a loss that takes probabilities | 14.7 |
+# | it is flat, with accuracy at chance | labels parted from their inputs; text lost | 14.10, lesson 07 |
+# | the second epoch has no steps | a generator that is used up | lesson 01 |
+# | the first epoch never ends | `repeat()` with no step count | lesson 02 |
+
+# %% [markdown]
+# ### No error, and wrong results
+#
+# | Symptom | Likely cause | See |
+# |---|---|---|
+# | validation is much better than real use | a split after reshuffling or copying | lesson 02, 14.11 |
+# | the model favours the last classes | too small a shuffle buffer | lesson 02 |
+# | all epochs are alike | `cache` after a random step; a seed set again | lesson 03, 14.8 |
+# | a row's output depends on its neighbours | the mask does not hide the padding | the first case |
+# | generated text skips tokens | the labels are shifted twice | 14.12 |
+# | generated text never ends | the end token is masked as padding | lesson 07 |
+#
+# [Lesson 15](15_capstone_sentiment.ipynb) builds one whole pipeline, from a file of reviews to a
+# saved classifier.
