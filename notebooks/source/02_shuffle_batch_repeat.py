@@ -99,8 +99,9 @@ wf.show.order(
 # that reach it.
 #
 # `labels` is a list with each row's class, in stored order. Return the set of classes that could
-# appear in the first batch of `shuffle(buffer_size).batch(batch_size)`, under any seed. You need no
-# TensorFlow: read the trace above, and work out how far into `labels` that batch can reach.
+# appear in the first batch of `shuffle(buffer_size).batch(batch_size)`, under any seed. You need
+# no TensorFlow: follow the buffer in the ten lines printed above, and work out how far into
+# `labels` that batch can reach.
 
 
 # %% tags=["exercise"]
@@ -129,8 +130,8 @@ wf.check("02.1", first_batch_classes)
 # %% [markdown]
 # ## What does a small buffer cost?
 #
-# If the rows were stored in random order, it would cost little. Ours are a sample of Fashion-MNIST,
-# with 250 pictures of one class, then 250 of the next.
+# If the rows were stored in random order, it would cost little. Ours come from Fashion-MNIST, with
+# 250 pictures of one class, then 250 of the next.
 
 # %%
 images, labels = wf.data.fashion()
@@ -183,17 +184,17 @@ assert accuracy["shuffle(100)"] < 0.5 and accuracy["shuffle(2500)"] > 0.65
 wf.show.bars(accuracy, axis="test accuracy", style="{:.0%}", title="Only the order differs")
 
 # %% [markdown]
-# The top bar is the model from the first paragraph, and one number mends it. `shuffle(1000)` wins
-# back most of the loss, because its last batches hold something of every class. But how large is
-# large enough depends on how the rows are stored, and you may not know that.
+# The top bar is the model that opened this lesson, and one number mends it. `shuffle(1000)` wins
+# back most of the lost accuracy, because its last batches hold something of every class. But how
+# large is large enough depends on how the rows are stored, and you may not know that.
 #
 # **Make the buffer as large as the dataset.** When the rows do not fit in memory, shuffle something
 # small that stands for them, such as their file names, and load each row afterwards.
 #
 # ## Does it matter which step comes first?
 #
-# Every step sees only the elements that the step before it hands over. Go back to ten numbers, with
-# 0 to 4 as one class and 5 to 9 as another.
+# Every step of a pipeline sees only the elements that the step before it hands over. Go back to
+# ten numbers, with 0 to 4 as one class and 5 to 9 as another.
 #
 # **Predict:** both buffers below hold the whole dataset. Will both pipelines give batches that mix
 # the two classes?
@@ -221,7 +222,8 @@ print([batch.numpy().tolist() for batch in numbers.batch(4)])
 print([batch.numpy().tolist() for batch in numbers.batch(4, drop_remainder=True)])
 
 # %% [markdown]
-# The same reasoning places `repeat(2)`, which plays the stream twice. Follow two of the numbers:
+# The same reasoning tells us where to put `repeat(2)`, which plays the stream twice. Follow two of
+# the numbers:
 
 # %%
 wf.show.tiles(
@@ -294,7 +296,7 @@ for epoch in (1, 2, 3):
 
 # %% [markdown]
 # Almost none. The validation score now measures how well the model remembers its training rows. It
-# will look better than it should, and nobody goes looking for the cause of a good score.
+# will look better than it should, and few people go looking for the cause of a good score.
 #
 # The cut has to fall on the same order every time. `shuffle` has a switch that draws one order and
 # keeps it:
@@ -410,7 +412,7 @@ wf.check("02.3", training_batches)
 # | 2. Split, on a frozen order | `take` and `skip` cut anew in each loop | validation leaks into training |
 # | 3. `shuffle`, with a full buffer | a row cannot leave before it is read | sorted data stays sorted |
 # | 4. `batch` | `shuffle` never opens a batch | the same rows always share a batch |
-# | 5. `repeat()`, only with a step count | it has no end | the first epoch never finishes |
+# | 5. `repeat()`, only with `steps_per_epoch` | it has no end | the first epoch never finishes |
 #
 # The rows now come in the right order. [Lesson 03](03_prefetch_and_cache.ipynb) makes them come on
 # time.
