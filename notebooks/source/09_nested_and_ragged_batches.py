@@ -43,8 +43,9 @@ from torch.utils.data import DataLoader, default_collate
 # Our data is one image of 512 by 512 pixels, and an array of the same size that gives each pixel
 # the id of its nucleus, or 0 for the background. We cut both into tiles of 32 by 32.
 #
-# A tile's target has one **instance mask** for each nucleus in it, even a partly visible one: a
-# grid that is true on that nucleus and false elsewhere. It also has each mask's area in pixels.
+# A tile's **target** is what the model should predict. It has one **instance mask** for each
+# nucleus in the tile, even a partly visible one. This is no attention mask, but a grid of pixels
+# that is true on that nucleus and false elsewhere. The target also has each mask's area in pixels.
 # One comparison makes all the masks: the tile's ids against each id that is present in it.
 
 # %%
@@ -204,8 +205,9 @@ torch.bincount(batch_index, minlength=len(four))
 #
 # ## What if the model needs a row for each sample?
 #
-# Then give every tile as many **slots** as the fullest tile in the batch needs, and fill the unused
-# ones with zeros. This is **padding**. `new_zeros` makes a tensor of zeros with the same dtype.
+# Then give every tile as many **slots** as the fullest tile in the batch needs, and fill the
+# unused ones with zeros. This is **padding**, as for text, but a slot now holds a whole mask in
+# place of a token. `new_zeros` makes a tensor of zeros with the same dtype.
 
 
 # %%
