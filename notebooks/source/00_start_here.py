@@ -40,7 +40,8 @@ from PIL import Image
 # ## It runs. Is it right?
 #
 # Someone sends you 500 pictures of clothes, named `0.png` to `499.png`, and a list of their 500
-# labels, in the same order. This cell makes that folder, from the Fashion-MNIST data set.
+# labels, in the same order. This cell only makes that folder, from the Fashion-MNIST data set, so
+# you need not study it.
 
 # %%
 pictures, classes = wf.data.fashion("test")
@@ -72,8 +73,9 @@ wf.show.images(
 )
 
 # %% [markdown]
-# Only the first two. If you had checked just the first picture, you would have missed the fault.
-# Which files are these?
+# Only the first two. The third would teach the model that a coat is a sneaker. If you had checked
+# just the first picture, you would have missed the fault. To find its cause, look at the names of
+# these eight files:
 
 # %%
 [file.name for file in files[:8]]
@@ -82,8 +84,8 @@ wf.show.images(
 # File names are text, and text is sorted one character at a time, so `10.png` comes before `2.png`.
 # The pictures moved, and the labels stayed where they were.
 #
-# The fix is to stop relying on two lists having the same order. Find each label from its own file's
-# name. (`stem` is the name without `.png`.)
+# The fix is to stop relying on two lists having the same order. Use the number in each file's name
+# to look up its label. (The `stem` of a `Path` is its name without `.png`.)
 
 # %%
 own_labels = [labels[int(file.stem)] for file in files]
@@ -95,8 +97,8 @@ wf.show.images(
 )
 
 # %% [markdown]
-# No error or shape told us of this fault, and one picture did. That is the habit this course builds:
-# **look at what the model receives.**
+# There was no error, and every shape was right. We found the fault only because we looked. That is
+# the habit this course builds: **look at what the model receives.**
 #
 # ## How do the exercises work?
 #
@@ -110,8 +112,9 @@ wf.check("00.1", sorted)
 # %% [markdown]
 # ### Exercise 00.1: the other fix
 #
-# We could also have put the files in the order of the labels. `file_names` is a list of strings such
-# as `"10.png"` and `"2.png"`. Return a list of the same strings, with the smallest number first.
+# We could also have sorted the files by their numbers, which is the order of the labels.
+# `file_names` is a list of strings such as `"10.png"` and `"2.png"`. Return a list of the same
+# strings, with the smallest number first.
 #
 # Replace the `...` and run the cell, as often as you like. A hint and a solution are folded below it.
 # No later cell depends on an exercise, so you can always skip one and come back.
@@ -151,7 +154,8 @@ wf.check("00.1", in_number_order)
 
 # %% tags=["nbval-ignore-output"]
 wf.setup("torch", "tensorflow")
-import os, platform  # noqa: E401
+import os
+import platform
 import tensorflow as tf
 import torch
 
@@ -173,16 +177,16 @@ print("CUDA GPU  ", torch.cuda.get_device_name() if torch.cuda.is_available() el
 # | **Start** | [00. Start here](00_start_here.ipynb) | It runs. Is it right? |
 # | **tf.data** | [01. tf.data sources](01_tf_data_sources.ipynb) | What is one element of my dataset? |
 # | | [02. Shuffle, batch, repeat](02_shuffle_batch_repeat.ipynb) | In what order does the model see the rows? |
-# | | [03. Prefetch and cache](03_prefetch_and_cache.ipynb) | Why is the model waiting for data? |
-# | | [04. tf.data from files](04_tf_data_from_files.ipynb) | How does a folder of images reach `fit`? |
+# | | [03. Prefetch and cache](03_prefetch_and_cache.ipynb) | Why is the training loop waiting? |
+# | | [04. From files to a trained model](04_tf_data_from_files.ipynb) | How does a folder of images reach `fit`? |
 
 # %% [markdown]
 # | Track | Lesson | Its question |
 # |---|---|---|
 # | **PyTorch** | [05. Dataset and DataLoader](05_dataset_and_dataloader.ipynb) | How do rows become a batch? |
-# | | [06. Tokenizers](06_tokenizers.ipynb) | How does text become numbers? |
+# | | [06. Tokenizers](06_tokenizers.ipynb) | How much of a text reaches the model? |
 # | | [07. Collate with tokenizers](07_collate_with_tokenizers.ipynb) | How do I build a batch of text? |
-# | | [08. Padding and bucketing](08_padding_and_bucketing.ipynb) | How much work is spent on padding? |
+# | | [08. Padding and bucketing](08_padding_and_bucketing.ipynb) | How much padding can I remove? |
 # | | [09. Nested and ragged batches](09_nested_and_ragged_batches.ipynb) | What if the rows do not stack? |
 # | | [10. Span features](10_span_features.ipynb) | Which tokens hold the answer to a question? |
 # | | [11. An extra input](11_an_extra_input.ipynb) | How does a new field reach the model? |
@@ -190,10 +194,10 @@ print("CUDA GPU  ", torch.cuda.get_device_name() if torch.cuda.is_available() el
 # %% [markdown]
 # | Track | Lesson | Its question |
 # |---|---|---|
-# | **Checking** | [12. Device-side assert](12_device_side_assert.ipynb) | What does one bad label do to a GPU? |
+# | **Checking** | [12. The device-side assert](12_device_side_assert.ipynb) | How do I trace a GPU's error to one bad label? |
 # | | [13. Label validation on the GPU](13_label_validation_on_gpu.ipynb) | How do I catch that label first? |
-# | | [14. Bug clinic](14_bug_clinic.ipynb) | Which fault causes this symptom? |
-# | | [15. Capstone: sentiment](15_capstone_sentiment.ipynb) | How do I get from raw reviews to a saved classifier? |
+# | | [14. The bug clinic](14_bug_clinic.ipynb) | Which fault causes this symptom? |
+# | | [15. Capstone: from a table to a classifier](15_capstone_sentiment.ipynb) | Will my classifier do as well on new reviews? |
 # | **Scale** | [16. Workers](16_workers.ipynb) | How do several processes share the loading? |
 # | | [17. Beyond one machine](17_beyond_one_machine.ipynb) | What if one machine is not enough? |
 

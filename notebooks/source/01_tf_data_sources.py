@@ -73,7 +73,7 @@ len(whole), len(rows)
 
 # %% [markdown]
 # One, and four. To see why, we draw them. In the pictures of this lesson, **tiles that touch belong
-# to one element**.
+# to one element**. `draw` only makes the pictures, and you need not study it.
 
 
 # %%
@@ -128,9 +128,10 @@ for index, (feature, label) in enumerate(rows.as_numpy_iterator()):
     print(f"element {index}: feature {feature}, label {label}")
 
 # %% [markdown]
-# You can also ask without reading anything. `element_spec` gives the structure of one element, with
-# the shape and the **dtype**, or kind of number, of each part. `cardinality()` gives the number of
-# elements. We will ask for both so often that they deserve a function.
+# You can also ask without reading anything. `element_spec` gives the structure of one element. It
+# describes each part with a `TensorSpec`, which holds a shape and a **dtype**, or kind of number.
+# `cardinality()` gives the number of elements. We will ask for both so often that they deserve a
+# function.
 
 
 # %%
@@ -167,7 +168,7 @@ describe(named)
 # When the parts are already separate datasets, `Dataset.zip` joins them: first element with first,
 # second with second.
 #
-# **Predict:** one label has been lost. Does `zip` raise an error?
+# **Predict:** the second of our four labels has been lost. Does `zip` raise an error?
 
 # %%
 feature_stream = tf.data.Dataset.from_tensor_slices(features)
@@ -176,9 +177,13 @@ zipped = tf.data.Dataset.zip(feature_stream, label_stream)
 draw({"the true rows": rows, "zip, one label lost": zipped}, "Four features and three labels")
 
 # %% [markdown]
-# It does not: `zip` stops when the shorter dataset ends. The row of 40 is gone, and 30 now has the
-# label that belonged to 40. Given the same two arrays, `from_tensor_slices` compares their lengths
-# and refuses:
+# It does not: `zip` stops when the shorter dataset ends. The feature 40 is gone, and from the gap
+# onwards each feature has the next row's label. That is wrong for 30, and right for 20 only by
+# luck.
+#
+# Given the same two arrays, `from_tensor_slices` compares their lengths and refuses. (In this
+# course, `wf.raises` marks an error that we expect. It prints the message and lets the notebook go
+# on.)
 
 # %%
 with wf.raises(ValueError):
@@ -254,8 +259,9 @@ def read_sentences(file_name):
 # With `from_generator`, **one `yield` is one element**. It takes three things:
 #
 # - the function itself, without calling it;
-# - `args`, the arguments to call it with. They pass through TensorFlow, so a number arrives as a
-#   NumPy value and a string as `bytes`, which `open` accepts;
+# - `args`, a tuple of the arguments to call it with. A tuple of one needs its comma. The arguments
+#   pass through TensorFlow, so a number arrives as a NumPy value and a string as `bytes`, which
+#   `open` accepts;
 # - `output_signature`, the `element_spec` that you promise, since TensorFlow does not run the
 #   function to find out. `None` marks an axis whose length varies. For a pair, give a tuple of two
 #   `TensorSpec`s.
@@ -317,9 +323,11 @@ describe(older)
 #
 # ## Will the elements come a second time?
 #
-# Training goes through the dataset several times, and each pass is an **epoch**. Suppose that you
-# have already called the generator function. `from_generator` refuses the result, and asks for
-# something that it can call. A `lambda` makes that error go away.
+# Training goes through the dataset several times, and each pass is an **epoch**.
+#
+# A common slip is to pass `read_sentences(path)`, a generator that already exists, in place of the
+# function. `from_generator` then raises an error and asks for something that it can call. Either of
+# the two `lambda`s below makes that error go away.
 #
 # **Predict:** how many elements does each dataset give in each epoch?
 
@@ -426,9 +434,9 @@ with wf.raises(ValueError):
     train(sliced)
 
 # %% [markdown]
-# **To `fit`, one element is one batch, and so one step.** It expects the shape `(None, 28, 28)`, and
-# a single picture has one axis too few. When an error shows the expected shape without its first
-# axis, look for a missing `batch`.
+# **To `fit`, one element is one batch, and so one step.** It expects the shape `(None, 28, 28)`,
+# and a single picture has one axis too few. Whenever the shape that arrived is the expected one
+# without its first axis, look for a missing `batch`.
 #
 # By the same rule, `uncut` is accepted. Its only element looks like a batch of 2,500.
 
@@ -444,7 +452,8 @@ wf.show.bars(
 
 # %% [markdown]
 # The top bar is the model from the first paragraph. It saw every picture twice, but adjusted its
-# weights only twice. One look at the cardinality would have shown it. **Slice, then batch.**
+# weights only twice. A cardinality of 1 would have warned us before we trained. **Slice, then
+# batch.**
 #
 # ### Exercise 01.3: the rows are on the wrong axis
 #

@@ -101,9 +101,10 @@ wf.show.timeline(plain, title="Reading and training take turns")
 # train. The rest is tf.data's own work, mostly at the start. This picture is measured, so yours
 # will differ slightly.
 #
-# Read it from the bottom lane. Wherever the loop is waiting, look straight up to see what it is
-# waiting for. Then look above the training steps: nothing is happening there. A dataset produces a
-# batch only when the loop asks for one, and the loop asks only when it has finished the last.
+# Each row of the timeline is a **lane**. Start with the bottom one, which is the training loop.
+# Wherever the loop is waiting, look straight up to see what it is waiting for. Then look above the
+# training steps: nothing is happening there. A dataset produces a batch only when the loop asks for
+# one, and the loop asks only when it has finished the last.
 #
 # ## Can we read while the model trains?
 #
@@ -124,12 +125,12 @@ wf.show.timeline(
 # for the first batch, which nothing can hide, and 1.6 of training. You may see one more short wait,
 # at the second file, because `AUTOTUNE` starts with a small buffer that soon runs out.
 #
-# **End every pipeline with `prefetch`.** It overlaps only the steps that come before it, so it goes
-# last. There, after `batch`, its `n` counts batches.
+# **End every pipeline with `prefetch`.** Only the work before it moves to the background, so it
+# goes last. Its `n` counts elements, and at the end of a pipeline each element is a batch.
 #
 # This is the speed-up that we turned off. Left alone, tf.data adds a `prefetch` to the end of many
 # pipelines. So if you add one to your own and gain nothing, it may have been there already. Write
-# it all the same, and your speed will not depend on a default.
+# it anyway, so that your speed does not depend on a default.
 #
 # ## Does a larger buffer help?
 #
@@ -165,7 +166,8 @@ wf.show.timeline(runs, title="One slow stage, two sizes of buffer")
 #
 # **`prefetch` makes nothing faster. It lets two sides work at once, and the slower side sets the
 # pace.** That side is the **bottleneck**. A larger buffer helps only when the pipeline is fast
-# enough on average and slow now and then, as ours was when it only had a second file to open.
+# enough on average, but pauses now and then. Before we added decoding, ours was like that: it
+# paused to open the second file.
 #
 # ### Exercise 03.1: the time of an epoch
 #
@@ -203,8 +205,8 @@ wf.check("03.1", epoch_seconds)
 # %% [markdown]
 # ## How do we speed up the slowest stage?
 #
-# The longest lane is `decode`. One batch's decoding does not depend on another's, so several can
-# run at once. `num_parallel_calls` says how many.
+# Most of the pipeline's time goes to `decode`. One batch's decoding does not depend on another's,
+# so several can run at once. `num_parallel_calls` says how many.
 
 # %% tags=["nbval-ignore-output"]
 parallel = source.map(decode, num_parallel_calls=3)
@@ -226,7 +228,8 @@ wf.show.timeline(run, title="Several batches are decoded at once, and the loop s
 #
 # Leave decoding aside, and bring in the fast GPU from the first paragraph: a step now takes 0.05
 # seconds. `flat_map` cannot keep up, since it finishes one file before it opens the next.
-# `interleave` works on `cycle_length` files together, and takes an element from each in turn.
+# `interleave` works on `cycle_length` files together, and takes an element from each in turn. Each
+# tile below is one of our eight batches.
 
 # %%
 mixed = files.interleave(batches_of, cycle_length=2, num_parallel_calls=2)
@@ -248,9 +251,9 @@ assert max(runs["interleave"].at_once(stage) for stage in ("open", "read")) == 2
 wf.show.timeline(runs, title="Two files are opened and read at the same time")
 
 # %% [markdown]
-# In the top panel, the fast GPU spends most of the epoch waiting. In the bottom one, the two files
-# are slow at the same time, so we wait for them only once. This is one reason why large datasets
-# are stored as many files.
+# In the top panel, the fast GPU spends most of the epoch waiting. In the bottom one, both files
+# open during a single wait, and then two reads at a time keep up with the GPU. This is one reason
+# why large datasets are stored as many files.
 #
 # ### Exercise 03.2: two slow stages
 #
@@ -297,7 +300,8 @@ wf.check("03.2", fast_batches)
 # same result. `cache()` keeps the elements in memory as they pass. Once it has seen them all, later
 # epochs come from the cache, and the steps before it do not run.
 #
-# Here is the decoding pipeline with the slower step, for two epochs. The dashed line divides them.
+# We go back to the pipeline with parallel decoding, and to the training step of 0.2 seconds. This
+# time we run two epochs, and a dashed line divides them.
 
 # %% tags=["nbval-ignore-output"]
 cached = parallel.cache().prefetch(tf.data.AUTOTUNE)
@@ -306,8 +310,8 @@ assert run.count("train") == 16 and run.count("read") == run.count("decode") == 
 wf.show.timeline(run, title="In the second epoch, nothing is opened, read or decoded")
 
 # %% [markdown]
-# The first epoch gains nothing, and the second is all training. The cache is kept only if a pass
-# reaches the end: leave the loop early, and the next one starts from the files again.
+# The first epoch gains nothing, and the second is all training. The cache is kept only if an epoch
+# runs to its end. If you leave the first one early, the next starts from the files again.
 #
 # The price is memory, and decoded data is large. A colour picture of 224 by 224 pixels in `float32`
 # takes 0.6 MB, so 100,000 of them take 60 GB. Give `cache` a file name, and it writes to disk. Then
@@ -359,7 +363,8 @@ wf.show.tiles(
 # first pipeline has stored one order, and will replay it in every epoch.
 #
 # The same mistake undoes **augmentation**: random changes to each training picture, so that the
-# model never sees quite the same one twice. Here is a simple kind, which covers a random square.
+# model never sees quite the same one twice. Here is a simple kind, which covers a random square. We
+# apply it to nine pictures, once before a cache and once after.
 
 
 # %%
@@ -387,8 +392,8 @@ assert not np.array_equal(epochs["cache, cover: epoch 1"], epochs["cache, cover:
 wf.show.images(epochs, title="A cache after augmentation keeps the squares in one place")
 
 # %% [markdown]
-# Seen alone, each of the top two rows looks well augmented. Only two epochs side by side show that
-# the model gets the same pictures every time.
+# Seen alone, each of the top two rows looks well augmented. Only when you compare them do you see
+# that the model gets the same pictures in every epoch. In the bottom two rows, the squares move.
 #
 # **Cache after the steps that are slow and always give the same result, and before every random
 # step.**

@@ -68,7 +68,8 @@ print(len(files), "files, from", paths[0].name, "to", paths[-1].name)
 # %% [markdown]
 # `load` reads one file's bytes and decodes them into pixels. `channels=1` asks for grey. A decoder
 # cannot know a picture's size before it sees the file, so `ensure_shape` states it, and raises an
-# error for any picture that differs.
+# error for any picture that differs. Each element is a pair, and `map` passes its two parts as two
+# arguments.
 #
 # **Predict:** `load` has a `print` in it, and we loop over all 2,500 files. How many times does
 # that `print` run?
@@ -251,11 +252,13 @@ wf.show.class_mix(
 # **Shuffle once, before you write the shards.** The reader's mixing then only has to make each epoch
 # differ from the last.
 #
-# ## Is the augmentation really random?
+# ## How do we augment inside the graph?
 #
 # In lesson 03 we covered a random square of each picture, in Python. Here is the same augmentation
-# in TensorFlow operations, so that it can run in the graph. `corner` is the square's top left
-# pixel.
+# in TensorFlow operations, so that it can run in the graph. It makes the square, pads it with zeros
+# to the picture's size, and lays it over the picture. `corner` is the square's top left pixel.
+#
+# We will try it on the eight pictures that we drew above, for two epochs.
 
 
 # %%
@@ -290,9 +293,13 @@ rng = np.random.default_rng(1)
 [int(draw) for draw in eight.map(lambda image, label: rng.integers(0, 19))]
 
 # %% [markdown]
-# `tf.random.uniform` is a TensorFlow operation, so it draws anew for each element. But it has a
-# trap of its own. Many training scripts begin with `tf.random.set_seed`, or with
-# `keras.utils.set_random_seed`, which calls it. See what that does to eight draws in each epoch:
+# `tf.random.uniform` is a TensorFlow operation, so it draws anew for each element. To make such
+# draws reproducible, many training scripts begin with `tf.random.set_seed`, or with
+# `keras.utils.set_random_seed`, which calls it. Below, each of the eight rows draws a number from 0
+# to 18. The last line removes the global seed again.
+#
+# **Predict:** in lesson 02, a seeded `shuffle` gave a new order in every epoch. Will the second
+# epoch get new draws here?
 
 # %%
 tf.random.set_seed(0)
@@ -302,7 +309,7 @@ for epoch in (1, 2):
 tf.random.set_seed(None)
 
 # %% [markdown]
-# Each epoch starts the operation afresh from the same seed, and so repeats the same draws. If the
+# No. Each epoch restarts the operation from the same seed, and so repeats the same draws. If the
 # rows come in a fixed order, every picture gets the same square for ever. A shuffle earlier in the
 # pipeline hides most of the harm, but not its cause. Without the global seed the epochs differ, and
 # then you cannot reproduce a run.
@@ -314,8 +321,12 @@ tf.random.set_seed(None)
 # the same result.
 #
 # `Dataset.random` supplies an endless stream of integers, and `batch(2)` makes seeds of them. With
-# `rerandomize_each_iteration=True` it behaves like `shuffle`: one number fixes the whole series, and
-# each epoch gets the next stream in it. `zip` gives every row a seed of its own.
+# `rerandomize_each_iteration=True` it behaves like `shuffle`: each epoch gets different integers,
+# and yet one `seed` fixes them for all the epochs.
+#
+# `zip` gives every row a seed of its own. An element is then `((image, label), seed)`, so the
+# function for `map` takes two arguments: the row and its seed. From that seed, `stateless_uniform`
+# draws two integers from 0 to 18, the corner.
 
 
 # %%
@@ -421,8 +432,9 @@ wf.show.curves(lines, x="epoch", y="accuracy", style="{:.0%}", title="The model 
 
 # %% [markdown]
 # Guessing would score 10%, so the pictures and their labels have come through every step together.
-# Do not read the gap between the lines as you usually would: the training line is measured on
-# pictures that are partly covered, which is a harder task.
+# Do not be surprised if the training line is the lower one. Its pictures are partly covered, which
+# is a harder task. And it is an average over the epoch, while the held-out score is taken at the
+# end.
 #
 # ## Going further: what if the rows differ in length?
 #
@@ -436,11 +448,14 @@ with wf.raises(tf.errors.InvalidArgumentError):
     next(iter(sentences.batch(32)))
 
 # %% [markdown]
-# `padded_batch` fills each row with zeros up to the longest in its batch. The model computes on this
-# **padding** as on any word, though it says nothing. `bucket_by_sequence_length` pads less. It
-# sorts the rows into **buckets** by length as they arrive, and sends out a batch whenever a bucket
-# has enough. The boundaries `[10, 20, 30]` make four buckets, the first for lengths below 10, and
-# each bucket has its own batch size.
+# `padded_batch` fills each row with zeros up to the longest in its batch. This **padding** carries
+# no information, but costs the model as much work as real words do.
+#
+# `bucket_by_sequence_length` pads less. It sorts the rows into **buckets** by length as they
+# arrive, and sends out a batch whenever a bucket has enough. The boundaries `[10, 20, 30]` make
+# four buckets, the first for lengths below 10, and each bucket has its own batch size. The first
+# argument is a function that gives an element's length. It is traced before any length is known, so
+# it asks with the operation `tf.shape`.
 
 # %%
 padded = {
@@ -508,5 +523,5 @@ wf.check("04.3", sentence_batches)
 # | 4. Augment | stateless operations, with seeds from `Dataset.random` | NumPy draws once; with a global seed, `tf.random` repeats in each epoch |
 # | 5. Batch | `batch`, or padding and buckets; then `prefetch` | padding with a value that means something |
 #
-# That completes tf.data. [Lesson 05](05_dataset_and_dataloader.ipynb) builds the same kind of
-# pipeline in PyTorch, where your Python does run for every row.
+# That completes the tf.data track. [Lesson 05](05_dataset_and_dataloader.ipynb) builds the same
+# kind of pipeline in PyTorch, where your Python does run for every row.

@@ -1,10 +1,10 @@
 # %% [markdown]
 # # 05. Dataset and DataLoader
 #
-# You describe each product review with eight numbers, and ask PyTorch for batches of eight reviews.
-# Each batch has the shape `(8, 8)`, training runs without a warning, and the model learns nothing.
-# Every review in your dataset is correct. The damage is done on the way from the dataset to the
-# model.
+# You describe each customer review with eight numbers, and ask PyTorch for batches of eight
+# reviews. Each batch has the shape `(8, 8)`, training runs without a warning, and the model learns
+# nothing. Every review in your dataset is correct. The damage is done on the way from the dataset
+# to the model.
 #
 # This lesson answers one question: **how do single samples become a batch?** Afterwards you can
 # write a `Dataset`, say what a `DataLoader` will make of it, and take over when that is not what
@@ -38,6 +38,7 @@ import re
 import numpy as np
 import torch
 from torch.utils.data import BatchSampler, DataLoader, Dataset, RandomSampler, default_collate
+from tqdm import tqdm
 
 # %% [markdown]
 # ## What does a dataset have to do?
@@ -136,14 +137,14 @@ for epoch in (1, 2, 3):
     print(f"epoch {epoch}: {seen}, left out {set(texts) - set(seen)}")
 
 # %% [markdown]
-# Not always. **Each loop asks the sampler for a new order.** The seed fixes the whole series of orders, and
-# `drop_last` drops whatever comes last in each. In shuffled training that costs little. In
-# evaluation it leaves samples unscored, so keep it off there.
+# No, it can change. **Each loop asks the sampler for a new order.** The seed fixes the whole series
+# of orders, and `drop_last` drops whatever comes last in each. In shuffled training that costs
+# little. In evaluation it leaves samples unscored, so keep it off there.
 #
 # ### Exercise 05.1: an epoch with equal classes
 #
-# A sampler can be any list of indices, and an index may occur in it more than once. Suppose that
-# one class is rare, and you want the model to meet it as often as the others.
+# Any list of indices can serve as a sampler, and an index may occur in it more than once. Suppose
+# that one class is rare, and you want the model to meet it as often as the others.
 #
 # `labels` is a list with each sample's class. Return a list of indices in which every sample occurs
 # at least once, and every class occurs exactly as often as the largest class does in `labels`. The
@@ -183,9 +184,10 @@ wf.check("05.1", balanced_indices)
 # %% [markdown]
 # ## What does the collate function receive?
 #
-# The third step is an ordinary function, and the option `collate_fn` replaces it. Whatever that
-# function returns is the batch. So `collate_fn=list` shows us exactly what it was given. We store
-# our reviews in three ways: as tuples, as dicts, and as bare strings.
+# The loader's third step is done by a **collate function**. It is `default_collate`, unless you
+# pass your own as `collate_fn`. Whatever that function returns is the batch. So `collate_fn=list`
+# shows us exactly what it was given. We store our reviews in three ways: as tuples, as dicts, and
+# as bare strings.
 #
 # **Predict:** for the dicts, does the function receive one dict of lists, or a list of dicts?
 
@@ -225,9 +227,9 @@ for key, field in default_collate([sample, sample]).items():
 # Arrays and tensors are **stacked**: they keep their dtype, and get a new first axis with one row
 # for each sample. Integers become `int64`, which is what a loss wants for class ids.
 #
-# The other two need care. Python floats become `float64`, as do NumPy's unless you say otherwise,
-# but a model's weights are `float32`. And strings stay strings, so our labels are of no use to a
-# loss yet. Each name has to become a number first.
+# The other two need care. Python floats become `float64`, which is also NumPy's default, but a
+# model's weights are `float32`. And strings stay strings, so each class name has to become a number
+# first. A loss refuses our labels as they are:
 
 # %%
 _, labels = next(iter(DataLoader(five, batch_size=2)))
@@ -356,9 +358,9 @@ len(useful), len(train), len(validation)
 # %% [markdown]
 # ## Why does the model learn nothing?
 #
-# Here is how the fault from the first paragraph comes about. The model refuses `batch["counts"]`,
-# because it is a list of tensors. So its author joins them with `torch.stack`, converts to
-# `float32`, and checks the shapes:
+# Now we can reproduce the fault that opened this lesson. The model refuses `batch["counts"]`,
+# because it is a list of tensors. The tempting repair is to join them with `torch.stack`, convert
+# to `float32`, and check the shapes:
 
 
 # %%
@@ -406,7 +408,7 @@ def losses_with(collate_fn):
     weights = torch.zeros(8, 2, requires_grad=True)
     optimizer = torch.optim.SGD([weights], lr=0.05)
     losses = [0.0] * 4
-    for epoch in range(4):
+    for epoch in tqdm(range(4)):
         for counts, labels in loader:
             loss = torch.nn.functional.cross_entropy(counts @ weights, labels)
             optimizer.zero_grad()
@@ -425,7 +427,8 @@ wf.show.curves(
 )
 
 # %% [markdown]
-# The same reviews, in the same order and the same shapes. Only the collate function differs.
+# Both runs had the same reviews, in the same order and in batches of the same shape. Only the
+# collate function differs.
 #
 # ### Exercise 05.3: from a table to two loaders
 #
@@ -471,8 +474,9 @@ wf.check("05.3", make_loaders)
 # %% [markdown]
 # ## Going further: how does TensorFlow do the same?
 #
-# TensorFlow's loader is called `tf.data`. It needs no indices and no sampler. Samples flow through a
-# chain of steps, and each step takes over one job of the `DataLoader`:
+# TensorFlow's loader is called `tf.data`. It needs no indices and no sampler. Samples flow through
+# a chain of steps, and each step takes over one job of the `DataLoader`. (Loading TensorFlow takes
+# a few seconds.)
 
 # %%
 wf.setup("tensorflow")

@@ -9,7 +9,7 @@
 # can read everything that a tokenizer returns, find what it has lost, and choose a length limit
 # from your data. Some examples are in Chinese, and you do not need to read Chinese to follow them.
 #
-# It takes about 40 minutes.
+# It takes about 40 minutes, and follows [lesson 05](05_dataset_and_dataloader.ipynb).
 
 # %% tags=["setup"]
 # @title Set up the course (run this first)
@@ -34,6 +34,7 @@ import wellfed as wf
 wf.setup("torch")
 
 from collections import Counter
+from tqdm import tqdm
 from transformers import AutoModel, AutoTokenizer
 
 # %% [markdown]
@@ -53,7 +54,7 @@ chinese = AutoTokenizer.from_pretrained(CHINESE)
 print(f"vocabulary sizes: English {len(english):,}, Chinese {len(chinese):,}")
 
 # %% [markdown]
-# English has far more words than that.
+# The English language has far more words than that, so some of them can have no id of their own.
 #
 # **Predict:** the review below has four words and an exclamation mark. How many ids will it become?
 
@@ -83,7 +84,7 @@ print(english.decode(ids, skip_special_tokens=True))
 
 # %% [markdown]
 # The capital T has gone. This model is *uncased*: its tokenizer puts all text in lower case first.
-# That is our first loss, and a small one.
+# That is the first thing to be lost, and it seldom matters.
 #
 # ## What if a piece is not in the vocabulary?
 #
@@ -120,18 +121,17 @@ for token, (start, end) in zip(encoded.tokens(), encoded["offset_mapping"]):
     print(f"text[{start}:{end}] = {burner[start:end]!r} -> {token}")
 
 # %% [markdown]
-# Given a list of texts, the tokenizer returns a list for each. So we can tokenize all the reviews
-# in one call, and look up the characters behind every `[UNK]`.
+# Now we tokenize all the reviews, and look up the characters behind every `[UNK]`.
 
 # %%
-corpus = chinese(texts, return_offsets_mapping=True)
+corpus = [chinese(text, return_offsets_mapping=True) for text in tqdm(texts)]
 lost = Counter(
     text[start:end]
-    for text, row, offsets in zip(texts, corpus["input_ids"], corpus["offset_mapping"])
-    for token_id, (start, end) in zip(row, offsets)
+    for text, row in zip(texts, corpus)
+    for token_id, (start, end) in zip(row["input_ids"], row["offset_mapping"])
     if token_id == chinese.unk_token_id
 )
-affected = sum(chinese.unk_token_id in row for row in corpus["input_ids"])
+affected = sum(chinese.unk_token_id in row["input_ids"] for row in corpus)
 print(f"{affected:,} of {len(texts):,} reviews hold an [UNK]. The most frequent:")
 for piece, count in lost.most_common(9):
     print(f"{count:6,}  {piece}")
@@ -187,8 +187,9 @@ wf.check("06.1", clean)
 # %% [markdown]
 # ## How do texts of different lengths share a batch?
 #
-# A model takes tensors, and `return_tensors="pt"` asks for PyTorch's. But every row of a tensor has
-# the same length, and these three reviews do not:
+# Given a list of texts, the tokenizer returns a row of ids for each. A model takes tensors, and
+# `return_tensors="pt"` asks for PyTorch's. But every row of a tensor has the same length, and these
+# three reviews do not:
 
 # %%
 three = [review, "Hard to resist.", "Delightful"]
@@ -231,7 +232,8 @@ for name, tokenizer in {"Chinese": chinese, "English": english}.items():
 # %% [markdown]
 # The English tokenizer cut nothing. `truncation=True` cuts at the limit stored with the tokenizer,
 # and this one was published without a limit. There is no warning, and everything works until the
-# first long text reaches the model:
+# first long text reaches the model. (`**` hands it each of the tokenizer's fields as a named
+# argument.)
 
 # %%
 model = AutoModel.from_pretrained(ENGLISH)
@@ -251,7 +253,7 @@ english.decode(english(review, truncation=True, max_length=5)["input_ids"])
 # Here are the Chinese reviews, with the popular limit of 128:
 
 # %%
-lengths = [len(row) for row in corpus["input_ids"]]
+lengths = [len(row["input_ids"]) for row in corpus]
 wf.show.histogram(lengths, cutoff=128, title="Most reviews are short, but a limit of 128 cuts many")
 
 # %%
@@ -304,7 +306,7 @@ wf.check("06.2", kept_text)
 #
 # Some tasks read two texts together, such as a question and a review that may answer it. Two texts
 # in a list are two rows. Two texts as two arguments, `english(question, review)`, are a **pair**,
-# and become one row.
+# and become one row. For many pairs, pass two lists.
 
 # %%
 pair = ("Is it worth seeing?", "Hard to resist.")

@@ -9,7 +9,8 @@
 # from?** Afterwards you can check a batch by reading it, write a `collate_fn` around a tokenizer,
 # and train a small BERT on the result. You do not need to read Chinese.
 #
-# It takes about 45 minutes.
+# It takes about 45 minutes, and builds on [lesson 05](05_dataset_and_dataloader.ipynb) and
+# [lesson 06](06_tokenizers.ipynb).
 
 # %% tags=["setup"]
 # @title Set up the course (run this first)
@@ -37,6 +38,7 @@ from functools import partial
 from itertools import islice
 import torch
 from torch.utils.data import DataLoader, Dataset
+from tqdm import tqdm
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, DataCollatorWithPadding
 
 # %% [markdown]
@@ -49,13 +51,13 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer, Data
 # %%
 chinese = AutoTokenizer.from_pretrained("google-bert/bert-base-chinese")
 reviews = wf.data.reviews_zh()
-sample = reviews.select([1752, 12128, 6402, *range(0, len(reviews), 1400)])
-sample[:3]
+sixteen = reviews.select([1752, 12128, 6402, *range(0, len(reviews), 1400)])
+sixteen[:3]
 
 # %% [markdown]
-# As in [lesson 05](05_dataset_and_dataloader.ipynb), a `DataLoader` fetches rows from a `Dataset`
-# one by one, and hands the list to its `collate_fn`, which makes the batch. Here is the colleague's
-# `Dataset`, and then their `collate_fn`.
+# As in lesson 05, a `DataLoader` fetches samples from a `Dataset`, and hands the list to its
+# `collate_fn`, which makes the batch. Our samples come from a table, so we call them rows. Here is
+# the colleague's `Dataset`, and then their `collate_fn`.
 
 
 # %%
@@ -80,13 +82,13 @@ def broken_collate(rows):
     return inputs["input_ids"], inputs["attention_mask"], inputs["token_type_ids"], labels
 
 
-loader = DataLoader(Reviews(sample), batch_size=16, collate_fn=broken_collate)
+loader = DataLoader(Reviews(sixteen), batch_size=16, collate_fn=broken_collate)
 input_ids, attention_mask, token_type_ids, labels = next(iter(loader))
 [tuple(tensor.shape) for tensor in (input_ids, attention_mask, token_type_ids, labels)]
 
 # %% [markdown]
-# Sixteen rows of 500 positions, as they asked. But the tokenizer pads anything to 500, so these
-# shapes say nothing about what is inside.
+# Each tensor has 16 rows of 500 positions, as the colleague expected. But the tokenizer pads any
+# text to 500, so that width says nothing about what is inside.
 #
 # **Predict:** the attention mask is 1 on every token that is not padding. The first review has 11
 # characters, and each is one token. How many ones are in its row of the mask?
@@ -112,7 +114,7 @@ wf.show.tokens(
 # receives it:
 
 # %%
-row = Reviews(sample)[0]
+row = Reviews(sixteen)[0]
 row, row[0], row[1]
 
 # %% [markdown]
@@ -120,10 +122,12 @@ row, row[0], row[1]
 # can be indexed too, so `row[0]` and `row[1]` are its first two characters, and Python has no
 # reason to object.
 #
-# The second fault hides the first. A label is a class number, and the tokenizer refuses numbers.
-# Only because these "labels" were characters could they be tokenized at all. The clue was in the
-# shapes: 16 reviews have 16 labels, so **the labels should have the shape `(16,)`**. The first
-# error would come much later, from the loss, and it mentions neither fault:
+# There is a second fault: the labels go through the tokenizer. A real label is a class number,
+# which the tokenizer would refuse. These "labels" are characters, so the first fault hides the
+# second.
+#
+# One shape was a clue: 16 reviews have 16 labels, so **the labels should have the shape `(16,)`**.
+# No error comes until the loss is computed, and that error names neither fault:
 
 # %%
 scores = torch.zeros(16, 2)
@@ -135,7 +139,7 @@ with wf.raises(RuntimeError):
 #
 # We write it again, in three drafts. The first only has to be right.
 #
-# `sample` already has a length and an index, so it needs no class around it, and each of its rows
+# `sixteen` already has a length and an index, so it needs no class around it, and each of its rows
 # is a dict. Read the fields by name: on a bare string, `row["text"]` fails at once. The texts go
 # through the tokenizer, and the labels go straight into a tensor.
 
@@ -146,7 +150,7 @@ def draft_1(rows):
     return inputs, torch.tensor([row["label"] for row in rows])
 
 
-inputs, labels = next(iter(DataLoader(sample, batch_size=16, collate_fn=draft_1)))
+inputs, labels = next(iter(DataLoader(sixteen, batch_size=16, collate_fn=draft_1)))
 print("input_ids:", tuple(inputs["input_ids"].shape))
 print("labels:   ", labels.tolist())
 
@@ -189,7 +193,8 @@ wf.show.padding(
 # %% [markdown]
 # Each thin bar is a review, and a black line ends each batch. The blue tokens are the same on both
 # sides, and the second draft has far less grey to compute. Even so, more than half of it is
-# padding, because one long review sets the width for the other fifteen. Lesson 08 deals with that.
+# padding, because one long review sets the width for the other fifteen. Lesson 08 takes up that
+# problem.
 #
 # ## What does the model want?
 #
@@ -266,7 +271,8 @@ wf.check("07.1", collate_lines)
 #
 # Our function tokenizes a review again each time that it is drawn. But its tokens never change.
 # Only the padding depends on the other rows in the batch. So you can tokenize once, with `map` and
-# no padding, and leave only the padding to the collate function.
+# no padding, and leave only the padding to the collate function. With `batched=True`, `map` works
+# on many rows at a time, as a dict of lists, which is faster.
 
 # %%
 tokenized = train.map(
@@ -290,9 +296,12 @@ theirs = next(iter(DataLoader(tokenized, batch_size=16, collate_fn=collator)))
 # %% [markdown]
 # It is. Use the library's when the rows are fixed and hold only these fields. Write your own when
 # the text changes between epochs, or when a row holds something more.
+
+# %% [markdown]
+# ## Is it enough to pad the ids?
 #
-# If you pad by yourself, the mask is your job as well. To see how much it matters, we take the
-# shortest review of the batch, and get the model's **logits** for it: one score for each class.
+# Suppose that you pad the rows yourself, and return only `input_ids`. To see what the model makes
+# of that, we take the shortest review of the batch, and get its **logits**: one score for each class.
 #
 # **Predict:** `[PAD]` means nothing, and its id is 0. If we pad the review but pass no mask, do its
 # logits change?
@@ -370,8 +379,8 @@ def accuracy(model, collate_fn):
 
 # %% [markdown]
 # `fine_tune` starts from the pretrained weights, with a new layer on top for our two classes, and
-# trains on 80 batches of 32. Every 20 steps it reports the mean loss of those steps, and the
-# accuracy. It never looks inside a batch: `model(**batch)` is all that it needs.
+# trains on 80 batches of 32. Every 20 steps it yields the step number, the mean loss of those 20
+# steps, and the accuracy. It never looks inside a batch: `model(**batch)` is all that it needs.
 
 
 # %%
@@ -381,7 +390,7 @@ def fine_tune(collate_fn, steps=80):
     optimizer = torch.optim.AdamW(model.parameters(), lr=3e-4)
     loader = DataLoader(train, batch_size=32, shuffle=True, collate_fn=collate_fn)
     losses = []
-    for step, batch in enumerate(islice(loader, steps), start=1):
+    for step, batch in enumerate(tqdm(islice(loader, steps), total=steps), start=1):
         loss = model(**batch).loss
         loss.backward()
         optimizer.step()
@@ -392,8 +401,8 @@ def fine_tune(collate_fn, steps=80):
 
 
 # %% tags=["slow", "nbval-ignore-output"]
-whole = {}
-for step, loss, score in fine_tune(collate_english):
+reports, whole = list(fine_tune(collate_english)), {}
+for step, loss, score in reports:
     print(f"step {step}: loss {loss:.2f}, validation accuracy {score:.0%}")
     whole[step] = loss
 assert score > 0.75

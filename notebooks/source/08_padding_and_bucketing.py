@@ -8,7 +8,7 @@
 # outputs?** Afterwards you can measure the waste, batch rows by length without losing the shuffle,
 # limit a batch by its tokens, and pack several rows into one.
 #
-# It takes about 45 minutes.
+# It takes about 45 minutes, and builds on [lesson 07](07_collate_with_tokenizers.ipynb).
 
 # %% tags=["setup"]
 # @title Set up the course (run this first)
@@ -42,11 +42,13 @@ from transformers import AutoModel, AutoTokenizer
 # %% [markdown]
 # ## How much of a batch is padding?
 #
-# A batch is a rectangle. Call each place in it a **slot**. A slot holds a token or padding, and the
-# model does the same arithmetic on both.
+# A batch is a rectangle. Call each place in it a **slot**, so that 16 rows of 500 positions make
+# 8,000 slots. A slot holds a token or padding, and the model does the same arithmetic on both.
 #
-# Two small functions serve the whole lesson. `pad` makes the rectangle and its attention mask.
-# `cut` divides an order of rows into a **plan**: a list of batches, each a list of row numbers.
+# Three small functions serve the whole lesson. `pad` is a collate function like the one in exercise
+# 07.2. Its mask holds `True` and `False`, so that it can also pick out the real tokens. `cut`
+# divides a list of row numbers into batches, and we call the result a **plan**. `padded` carries
+# out a plan: it fetches the rows of each batch, and pads them.
 
 
 # %%
@@ -68,7 +70,7 @@ def padded(plan, rows, width=None):
 
 # %% [markdown]
 # Start with twelve short rows, in batches of four. We can pad every batch to one fixed width, or
-# each batch to its own longest row, as lesson 07 did.
+# each batch to its own longest row, which lesson 07 called dynamic padding.
 
 # %%
 toy_lengths = np.array([3, 14, 5, 4, 6, 3, 9, 4, 5, 16, 2, 7])
@@ -80,21 +82,20 @@ wf.show.padding(
 )
 
 # %% [markdown]
-# Now the real reviews. We tokenize them once, with no padding, and keep each one's length.
+# Now take the real reviews. Lesson 06 drew their lengths: most are short, and a few are very long.
+# We tokenize them once, with no padding, and keep the limit of 500 from lesson 07.
 
 # %%
 reviews = wf.data.reviews_zh()
 tokenizer = AutoTokenizer.from_pretrained("google-bert/bert-base-chinese")
-rows = tokenizer(list(reviews["text"]), truncation=True, max_length=500)["input_ids"]
+texts = list(reviews["text"])
+rows = [tokenizer(text, truncation=True, max_length=500)["input_ids"] for text in tqdm(texts)]
 lengths, labels = np.array([len(row) for row in rows]), np.array(list(reviews["label"]))
 print(f"{len(rows):,} reviews; tokens: median {np.median(lengths):.0f}, mean {lengths.mean():.0f}")
 
-# %%
-wf.show.histogram(lengths, title="Most reviews are short, a few are long")
-
 # %% [markdown]
-# **Predict:** we shuffle the reviews into batches of 16, and pad each batch only to its own longest
-# review. Is the share of padding nearer to 10%, 40% or 70%?
+# **Predict:** in shuffled batches of 16, padding per batch lowers the share of padding from 86% to
+# 70%. How many of the slots does that save: about a sixth, a third, or a half?
 
 
 # %%
@@ -105,17 +106,20 @@ def waste(batches):
 
 shuffled = cut(np.random.default_rng(0).permutation(len(rows)), 16)
 fixed, per_batch = padded(shuffled, rows, 500), padded(shuffled, rows)
-print(f"padded to 500:    {waste(fixed):.0%} padding")
-print(f"padded per batch: {waste(per_batch):.0%} padding")
+for name, batches in {"padded to 500": fixed, "padded per batch": per_batch}.items():
+    slots = sum(batch["input_ids"].numel() for batch in batches)
+    print(f"{name:16} {waste(batches):.0%} padding, {slots:,} slots")
 
 # %% [markdown]
-# Padding per batch still wastes more than two slots in three. Long reviews are rare, but a batch
-# has 16 chances to draw one.
+# About half. The same tokens filled 14% of the slots and now fill 30%, so there are half as many
+# slots. Yet more than two in three still hold padding. Long reviews are rare, but a batch has 16
+# chances to draw one.
 #
 # ## Does the model notice the padding?
 #
 # Before we remove more, we need a test that the outputs stay the same. BERT returns one vector for
-# each token. Our reference is each review **run alone**, with no padding and no neighbours.
+# each token. `compare` checks those vectors against the ones from each review **run alone**, with
+# no padding and no neighbours.
 #
 # To keep the lesson quick, we load only the first two of BERT's twelve layers. The other ten have
 # the same structure.
@@ -140,10 +144,13 @@ for width in (500, None):
 print("no mask:", compare(model(batch["input_ids"]).last_hidden_state[real], few))
 
 # %% [markdown]
-# The width makes no difference, beyond rounding. The attention mask keeps every token from looking
-# at padding, and without the mask the outputs do change. So the mask hides padding from the result,
-# though it saves none of the work. We are free to choose which rows share a batch.
-#
+# The width makes no difference, beyond rounding. In each layer, every token looks at the other
+# slots in its row, and gives each a score for how much to take from it. This is called
+# **attention**, and the mask keeps it away from the padding. Without the mask the outputs change,
+# as in lesson 07, so our test can see a fault. With it, we are free to choose which rows share a
+# batch.
+
+# %% [markdown]
 # ## Why not sort by length?
 #
 # If a batch's rows are about equally long, there is little to pad.
@@ -221,8 +228,9 @@ wf.show.class_mix(
 
 # %% [markdown]
 # Most of them. Many reviews share each length, and a **stable** sort, such as ours or Python's
-# `sorted`, leaves equal rows in their stored order. The class-by-class order that lesson 02 warned
-# of has come back.
+# `sorted`, leaves equal rows in their stored order. So the model would see several batches of
+# negative reviews, then several of positive ones, and each run would pull it towards one answer.
+# [Lesson 02](02_shuffle_batch_repeat.ipynb) measures what such an order can cost.
 #
 # The cure is to shuffle first, and then sort only a part of the rows at a time. We call that part a
 # **pool**. Cut each sorted pool into batches, and shuffle the batches, so that training does not
@@ -262,9 +270,9 @@ for name, (plan, following) in {**plans, "plain sort": (by_length, by_length)}.i
 
 # %% [markdown]
 # A pool of 16 is one batch, so it is an ordinary shuffle. Pools of 4,096 remove nearly all of the
-# padding, and over nine pairs in ten are new in the next epoch. A few more batches hold one class
-# than after a shuffle. If length said much about the label, there would be many, so count them on
-# your own data.
+# padding, and over nine pairs in ten are new in the next epoch. Batches of one class are rare
+# again. They would be common if long reviews were mostly of one class, so count them on your own
+# data.
 
 # %%
 buckets = padded(bucket(4096, epoch=0), rows)
@@ -385,6 +393,10 @@ toy_packed = pad_packs(pack(range(12), toy_lengths, 16), toy)
 print("position ids of the first pack:", toy_packed["position_ids"][0].tolist())
 wf.show.padding({"packed to 16": toy_packed}, title="Twelve rows fit in five packs")
 
+# %% [markdown]
+# The shade changes where one row ends and the next begins. Now we pack the real reviews to a width
+# of 500. Four packs make a batch, which keeps to our budget of 2,000 slots.
+
 # %%
 packs = pack(np.concatenate(shuffled), lengths, 500)
 packed = [pad_packs(four, rows) for four in cut(packs, 4)]
@@ -406,7 +418,7 @@ print(compare(model(**batch).last_hidden_state[real], members))
 # We need a mask with one entry for each **pair** of slots, which says whether slot `i` may look at
 # slot `j`. Counting the zeros in the position ids gives each review a number, and a pair is allowed
 # when the numbers match. The model adds this mask to its attention scores, so 0 allows a pair and
-# minus infinity forbids it. Its shape is `(packs, 1, slots, slots)`; all attention heads share it.
+# minus infinity forbids it. BERT wants the shape `(packs, 1, width, width)`.
 
 
 # %%
@@ -469,9 +481,10 @@ wf.check("08.3", causal_pack)
 # %% [markdown]
 # ## How much faster is it?
 #
-# **Throughput** is the number of reviews that the model handles in a second. Whole epochs would take
-# too long, so we estimate it. Line up a method's batches by width, time three that are evenly spread
-# through its slots, and multiply their median time for one slot by all the slots in the epoch.
+# **Throughput** is the number of reviews that the model handles in a second. Whole epochs would
+# take too long, so we estimate it. For each method we time three typical batches: a narrow one, a
+# middling one and a wide one. That gives the time for one slot, which we multiply by the number of
+# slots in the epoch.
 
 
 # %%
@@ -480,42 +493,44 @@ def reviews_per_second(batches):
     slots = np.cumsum([batch["input_ids"].numel() for batch in batches])
     seconds_per_slot = []
     for index in np.searchsorted(slots / slots[-1], [1 / 6, 3 / 6, 5 / 6]):
-        batch, start = dict(batches[index]), time.perf_counter()
+        batch, start = dict(batches[index]), time.process_time()
         if "position_ids" in batch:
             batch["attention_mask"] = pair_mask(batch["position_ids"])
         model(**batch)
-        seconds_per_slot.append((time.perf_counter() - start) / batch["input_ids"].numel())
+        seconds_per_slot.append((time.process_time() - start) / batch["input_ids"].numel())
     return len(rows) / (np.median(seconds_per_slot) * slots[-1])
 
 
 # %% [markdown]
-# Other programs can slow a measurement, so we make two rounds and keep each method's better one.
+# Other programs can disturb a measurement. So we run on one core, and `process_time` counts only
+# the time that this notebook has on it.
 #
 # **Predict:** which step gains the most reviews a second? Will packing be far ahead of the rest?
 
 # %% tags=["slow"]
 methods = {"padded to 500": fixed, "padded per batch": per_batch, "buckets": buckets}
 methods |= {"token budget": budget, "packing": packed}
-speed = dict.fromkeys(methods, 0)
-for name in tqdm(2 * list(methods)):
-    speed[name] = max(speed[name], reviews_per_second(methods[name]))
+threads = torch.get_num_threads()
+torch.set_num_threads(1)
+speed = {name: reviews_per_second(batches) for name, batches in tqdm(methods.items())}
+torch.set_num_threads(threads)
 
 # %% tags=["nbval-ignore-output"]
 assert min(speed["buckets"], speed["token budget"], speed["packing"]) > 2 * speed["padded to 500"]
 wf.show.bars(
     {f"{name} ({waste(methods[name]):.1%} padding)": speed[name] for name in methods},
-    axis="reviews a second, through two layers on the CPU",
+    axis="reviews a second, through two layers on one CPU core",
     style="{:.0f}",
-    title="Speed rises as the padding falls",
+    title="Speed rises until the padding is nearly gone",
 )
 
 # %% [markdown]
 # Your figures will differ, and three batches give only a rough estimate. The large gain comes with
 # buckets. After that there is almost no padding left to remove.
 #
-# Packing even adds some work here: attention scores all the pairs in a row of 500, and our mask then
-# discards most of them. It is worth its trouble when batches must keep one shape, when rows must not
-# be grouped by length, or with a GPU kernel that skips the forbidden pairs.
+# Packing even adds some work here: attention scores all the pairs in a row of 500, and our mask
+# then discards most of them. It is worth its trouble when batches must keep one shape, when rows
+# must not be grouped by length, or with GPU attention code that skips the forbidden pairs.
 #
 # ## How does this fit in a DataLoader?
 #
@@ -551,9 +566,9 @@ print(tuple(batch["input_ids"].shape), compare(vectors, numbers))
 #
 # | Method | Use it for | Take care |
 # |---|---|---|
-# | Pad per batch | every pipeline, as a start | one long row widens its whole batch |
+# | Pad per batch (dynamic padding) | every pipeline, as a start | one long row widens its whole batch |
 # | Sort by length | evaluation and prediction | put the outputs back in order |
-# | Shuffle, then sort pools | training | count the batches of one class |
+# | Bucketing: shuffle, then sort pools | training | count the batches of one class |
 # | Token budget | even use of memory | count slots, not tokens |
 # | Packing | one shape, with no sorting | needs position ids and a pair mask |
 #

@@ -111,7 +111,8 @@ print("tokens in our passage:", len(tokenizer.tokenize(context)))
 
 # %% [markdown]
 # `truncation="only_second"` keeps the question whole and cuts the passage. In the picture, the top
-# row is the passage with its true answer, and the row below is what the model gets.
+# row is the passage with its true answer, and the row below is what the model gets. The dark bar
+# shows which part of the passage a row holds.
 
 # %%
 options = {"max_length": 32, "truncation": "only_second", "return_offsets_mapping": True}
@@ -120,9 +121,9 @@ kept = {"offsets": passage_offsets(cut["offset_mapping"], cut.sequence_ids())}
 wf.show.spans(context, [kept], answer=answer, title="Truncation throws the answer away")
 
 # %% [markdown]
-# We cannot just cut around the answer, since in use we will not know where it is. So we keep
-# everything, in several **windows**: rows that each hold the whole question and one piece of the
-# passage. `return_overflowing_tokens` makes them, and `stride` says how they are spaced.
+# We cannot just cut around the answer, since for a new question we will not know where it is. So we
+# keep everything, in several **windows**: rows that each hold the whole question and one piece of
+# the passage. `return_overflowing_tokens` makes them, and `stride` says how they are spaced.
 #
 # **Predict:** the question and special tokens take 9 of the 32 places, which leaves room for 23.
 # The first window starts at token 0 of the passage. With `stride=4`, where does the second start?
@@ -144,7 +145,7 @@ for i, offsets in enumerate(windows):
 # window repeats the last 4 tokens of the one before, so the step is 23 - 4. A stride of 23 or more
 # would leave no step at all, and stops the tokenizer with a `PanicException`.
 #
-# Some releases of the `tokenizers` library have lost windows without a word. One line proves that
+# Some releases of the `tokenizers` library have silently dropped windows. One line proves that
 # every token is in some window, so keep it in your own code:
 
 # %%
@@ -203,8 +204,11 @@ features = [label_what_touches(offsets, answer) for offsets in windows]
 wf.show.spans(context, features, answer=answer, title="One window is taught half of the answer")
 
 # %% [markdown]
-# Window 1 ends in the middle of the name, and teaches the model that the director is
-# "Christopher". Its positions are valid, so no loss function will object.
+# A label counts positions in its own window, question included, so "Christopher" is at 30 in window
+# 1 and at 11 in window 2.
+#
+# Window 1 ends in the middle of the name, and teaches the model that the director is "Christopher".
+# Its positions are valid, so no loss function will object.
 #
 # **Label a window only if it holds the whole answer.** To know what the whole answer is, find its
 # tokens in the uncut passage. Then require all of them.
@@ -266,9 +270,10 @@ wf.check("10.2", best_window)
 # %% [markdown]
 # ## Does the same recipe work in Chinese?
 #
-# `wf.span_features` does all that we have written, and returns one dict for each window. It adds
-# `is_max_context`, a flag for each token, and warns you when an answer fits in no window. First
-# check that it agrees with our own labels:
+# `wf.span_features` does all that we have written, and returns one dict for each window. It warns
+# you when an answer fits in no window. It also adds two fields: `is_max_context`, which is true for
+# each token that has its maximum context in this window, and `history_marker_ids`, which is the
+# subject of lesson 11. First check that it agrees with our own labels:
 
 # %%
 features = wf.span_features(tokenizer, question, context, answer=answer, max_length=32, stride=4)
@@ -438,8 +443,9 @@ unanswered = sum(position == 0 for position in rows["start_positions"])
 print(f"{len(dialogues)} questions became {len(rows)} rows, and {unanswered} say 'no answer'")
 
 # %% [markdown]
-# About half of the rows say "no answer", although every question has one. That is the work of the
-# windows, and those rows teach the model to give low scores where the answer is not.
+# About half of the rows say "no answer", although every question has one. A long passage has
+# several windows, and usually only one holds the answer. Keep the others: they teach the model to
+# give low scores where the answer is not.
 #
 # **Other tokenizers.** Ours gives every token its own characters. A byte-level tokenizer may cut
 # one Chinese character into three tokens with the same offsets, and a label must hold all three. A

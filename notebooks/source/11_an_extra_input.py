@@ -63,7 +63,8 @@ for turn in (0, 1):
 # are the **history**. They are spans of the passage, so we need not repeat their text. We can give
 # each token a **marker**: 1 if it was part of an earlier answer, and otherwise 0.
 #
-# We take the second turn and the first two sentences of the passage.
+# We take the second question and the first two sentences of the passage. `earlier` and `answer` are
+# the character ranges of the first and the second answer.
 
 # %%
 question = dialogue["questions"][1]
@@ -85,7 +86,8 @@ feature = {"offsets": offsets, "history_marker_ids": counted}
 wf.show.spans(context, [feature], history=[earlier], title="Counting words misses the name")
 
 # %% [markdown]
-# The field has the right length, and misses the two words that matter most. Punctuation marks are
+# The top row shows the true earlier answer, and the row below shows our markers. The field has the
+# right length, but it misses "Sirius Black", the two words that matter most. Punctuation marks are
 # tokens too, and a rare word is several, so the markers run out too early.
 #
 # Chinese has no spaces, and `bert-base-chinese` gives most characters a token each. In this
@@ -168,8 +170,9 @@ wf.check("11.1", turn_markers)
 # %% [markdown]
 # ## Who pads the new field?
 #
-# Make two rows that are short enough to read, each with "Sirius Black" as its history. We leave
-# out `offsets` and `is_max_context`, which serve decoding and are no inputs of the model.
+# Make two rows that are short enough to read, each with "Sirius Black" as its history. We leave out
+# `offsets` and `is_max_context`, which the model does not read. They are only needed to turn a
+# prediction into text.
 
 
 # %%
@@ -234,8 +237,8 @@ wf.show.tiles(
 )
 
 # %% [markdown]
-# In both rows, the markers stand under the same two ids, those of "Sirius" and "Black". The second
-# row ends in three zeros in every field.
+# In both rows, the markers stand under the same two ids, 23466 and 2304, which are "Sirius" and
+# "Black". The second row ends in three zeros in every field.
 #
 # ### Exercise 11.2: pad on the other side
 #
@@ -294,8 +297,8 @@ print(f"loss with our markers:     {bert(**batch).loss:.2f}")
 print(f"loss with flipped markers: {bert(**flipped).loss:.2f}")
 
 # %% [markdown]
-# No error, and no effect. A transformers model accepts keywords that it does not know, and ignores
-# them. We could train for a day, and conclude that history does not help.
+# No error, and no effect. Like many transformers models, BERT accepts keywords that it does not
+# know, and ignores them. We could train for a day, and conclude that history does not help.
 #
 # To use the markers, the model needs weights for them. An **embedding** is a table with one learned
 # vector for each id. BERT adds up three for each token: for its word, its position and its side of
@@ -350,12 +353,12 @@ class SecondDraft(WithHistory):
 print(f"loss: {SecondDraft()(**batch).loss:.2f}")
 
 # %% [markdown]
-# ## Where did the batch go?
+# ## Does it work with `Trainer`?
 #
-# That works in a loop of your own. But many people train with the `Trainer` class of transformers,
-# which has one more step. It reads the names of `forward`'s parameters, and removes every field
-# that is not among them or called `label` or `label_ids`. We can run that step alone, with the
-# class that `Trainer` uses for it.
+# The second draft works in a loop of your own. But many people train with the `Trainer` class of
+# transformers, which has one more step. It keeps the fields that `forward` can use, judging by its
+# signature, along with any called `label` or `label_ids`. It removes the rest. We can run that step
+# alone, with the class that `Trainer` uses for it.
 #
 # **Predict:** which fields will reach plain BERT? Which will reach our second draft, which accepts
 # any field at all?
@@ -371,10 +374,11 @@ for model in (bert, SecondDraft()):
     print(f"{type(model).__name__}:\n ", list(as_trainer_would(model, rows)))
 
 # %% [markdown]
-# BERT loses the markers. Our draft loses everything: its only parameter is called `batch`, and no
-# field has that name. This is the cause of `Trainer`'s error "The batch received was empty", which
-# sends people to search a data set that has nothing wrong with it. If the rows are a Hugging Face
-# `Dataset`, the same cause reads "No columns in the dataset match the model's forward method".
+# BERT loses the markers, and our draft loses everything. The step only compares names: the draft's
+# one parameter is called `batch`, and no field has that name. This is the cause of `Trainer`'s
+# error "The batch received was empty", which sends people to search a data set that has nothing
+# wrong with it. If the rows are a Hugging Face `Dataset`, the same cause reads "No columns in the
+# dataset match the model's forward method".
 #
 # `remove_unused_columns=False` in the training arguments turns the step off. The better repair
 # mends both drafts: **name every field in `forward`, and accept no others.**
@@ -410,7 +414,8 @@ with wf.raises(TypeError):
 #
 # The loss is the same as plain BERT's, since the new table holds only zeros. For the same reason,
 # flipping the markers would prove nothing yet. The **gradient** can: it says how the loss would
-# change if a weight changed. Row 1 of the table has one only if a marked token reaches the loss.
+# change if a weight changed. Our table has one row for marker 0 and one for marker 1. Row 1 gets a
+# gradient only if a marked token affects the loss.
 
 # %%
 blank = {**batch, "history_marker_ids": torch.zeros_like(batch["history_marker_ids"])}
@@ -533,4 +538,4 @@ wf.show.curves(losses, x="step", y="loss", title="Only the model that reads the 
 # | 5. The loss | `loss=None` | pass the labels on, under their exact names |
 #
 # Our table has two rows. The markers of exercise 11.1 can be 2 or more, and would index past its
-# end. [Lesson 12](12_device_side_assert.ipynb) shows what such an index does on a GPU.
+# end. [Lesson 12](12_device_side_assert.ipynb) explains what such an index does on a GPU.

@@ -14,9 +14,10 @@
 # Afterwards you can tell which lines to suspect, get an error that names the value, and mend the
 # labels without hiding the fault.
 #
-# It takes about 40 minutes, with or without a GPU. **The stored outputs come from a CPU.** What the
-# text says about GPUs comes from the source code and documentation that it links to. If you have an
-# NVIDIA GPU, you will cause a real assert, in a separate process where it can do no harm.
+# It takes about 40 minutes, with or without a GPU. **The stored outputs come from a CPU.** The
+# lesson has not been run on a GPU: what it says about them comes from the source code and
+# documentation that it links to. If you have an NVIDIA GPU, one experiment is written to cause a
+# real assert, in a separate process that the notebook does not need.
 
 # %% tags=["setup"]
 # @title Set up the course (run this first)
@@ -74,8 +75,8 @@ with wf.raises(IndexError):
 
 # %% [markdown]
 # **A label is an index.** Three classes have the columns 0, 1 and 2, and row 2 asks for column 3.
-# Rows 0 and 1 are wrong too: each picks the column after its own class. They raise nothing, because
-# that column exists.
+# The other rows are wrong too: one star should be column 0, and two stars column 1. They raise
+# nothing, because the columns that they pick exist.
 #
 # **Predict:** Python accepts -1 as an index. Which of the labels 3, -1 and -100 does the loss accept?
 
@@ -159,12 +160,16 @@ wf.show.lanes(
 # %% [markdown]
 # ### Exercise 12.2: which lines are suspects?
 #
-# The traceback still tells you something. Work out what, from the diagram.
+# The traceback cannot name the faulty line, but it does rule some lines out. Use the diagram to
+# work out which.
 #
 # `syncs` has one entry for each line that a program ran, counted from 0. Every line launches
-# kernels. Where the entry is `True`, the line then waits until all the kernels launched so far,
-# its own included, have finished. The traceback points to line `reported`, which may or may not be
-# a sync. Return a list of the lines that could have launched the kernel that failed.
+# kernels. Where the entry is `True`, the line then waits until all the kernels launched so far, its
+# own included, have finished. So `[False, True, False]` is a program of three lines, of which only
+# line 1 waits.
+#
+# The traceback points to line `reported`, which may or may not be a sync. Return a list of the
+# lines that could have launched the kernel that failed.
 
 
 # %% tags=["exercise"]
@@ -226,6 +231,7 @@ def run_experiment(blocking):
         [sys.executable, "-u", "-c", EXPERIMENT],
         env={**os.environ, "CUDA_LAUNCH_BLOCKING": "1" if blocking else "0"},
         capture_output=True,
+        encoding="utf-8",
         errors="replace",
         timeout=120,
     )
@@ -264,9 +270,10 @@ raised = run_experiment(blocking=True)
 assert raised[0]
 
 # %% [markdown]
-# Now the faulty line raises on either device. (On a CPU, the variable changes nothing.) On a GPU you
-# still get no value, and you must still restart. The variable is read when CUDA starts, so set it
-# in the first cell after a restart. Remove it afterwards, since it slows training.
+# On a CPU the variable changes nothing, so the stored output is the same as before. On a GPU,
+# expect the faulty line itself to raise now. The message will still not name the label, and you
+# must still restart. The variable is read when CUDA starts, so set it in the first cell after a
+# restart. Remove it afterwards, since it slows training.
 #
 # Often there is a shorter way: **restart, and run the same batch on the CPU.** That gives the line
 # and the label's value. It also finds the other common cause of this assert. An **embedding** is a table
@@ -281,9 +288,10 @@ with wf.raises(IndexError):
 # This error leaves out the value, so compare `ids.max()` with `embedding.num_embeddings`. It is what
 # you get when you add a token to a tokenizer and do not resize the model's table.
 #
-# ## Is it better to get no error?
+# ## What does TensorFlow do with the same label?
 #
-# Give our four rows to TensorFlow's form of the same loss. On a CPU it raises, as PyTorch does.
+# Give our four rows to TensorFlow's form of the same loss. `wf.setup` keeps TensorFlow on the CPU,
+# and there it raises, as PyTorch does.
 
 # %%
 tf_loss = tf.nn.sparse_softmax_cross_entropy_with_logits
@@ -313,8 +321,9 @@ compiled_loss = tf.function(tf_loss, jit_compile=True)
 #
 # ## What is the right repair?
 #
-# Now the model from the first paragraph. It sorts pictures of clothes into ten classes. The rows are
-# stored class by class, and we number the classes from 1, as many label files do.
+# Now take real data, and see how a model can train for a while before it stops. The task is to sort
+# pictures of clothes into ten classes. The rows are stored class by class, and we number the
+# classes from 1, as many label files do.
 
 # %%
 images, classes = map(torch.from_numpy, wf.data.fashion())
@@ -345,8 +354,8 @@ wf.show.tiles(
 )
 
 # %% [markdown]
-# One value too many at the top, and none at 0: these labels are numbered from 1. Other faults leave
-# other patterns, and each has its own repair.
+# No label picks column 0, and the highest label is one past the last column. So these labels are
+# numbered from 1. Other faults leave other patterns, and each has its own repair.
 #
 # | The labels are | Likely cause | Repair |
 # |---|---|---|
@@ -358,7 +367,7 @@ wf.show.tiles(
 # %% [markdown]
 # One repair seems to suit them all: `clamp(0, 9)` moves each label to the nearest valid one. We
 # train a one-layer model with it, and another with the right repair. Both sets of labels are in
-# range, so this can run on your GPU.
+# range, so the cell uses your GPU if you have one.
 
 
 # %%
@@ -393,12 +402,19 @@ accuracy = {
 # %% tags=["nbval-ignore-output"]
 first, second, third = accuracy.values()
 assert first > 0.65 and second > 0.65 and third < 0.2
-wf.show.bars(accuracy, axis="test accuracy", style="{:.0%}", title="Two repairs, three scores")
+wf.show.bars(
+    accuracy,
+    axis="test accuracy",
+    style="{:.0%}",
+    highlight=["clamp, scored on true classes"],
+    title="Two repairs, three scores",
+)
 
 # %% [markdown]
-# It does not. The first two bars are the ones that you would see, and they look alike. But the
-# clamped model calls a T-shirt "Trouser", and so on down the list of names. It can never tell a bag
-# from an ankle boot, because clamping gave both the label 9. The error was the only sign of all this.
+# It does not. The first two bars are the ones that you would see, and they look alike. The third
+# compares the predictions with the true classes. The clamped model calls a T-shirt "Trouser", and
+# so on down the list of names. It can never tell a bag from an ankle boot, because clamping gave
+# both the label 9. The error was the only sign of all this, and clamping removed it.
 #
 # ### Exercise 12.3: from any codes to class ids
 #

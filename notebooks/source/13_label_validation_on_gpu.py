@@ -6,19 +6,20 @@
 # %% [markdown]
 # # 13. Label validation on the GPU
 #
-# In lesson 12, one label out of range cost us the whole process, and the error named neither the
-# label nor the line. A **validator** is a function that looks at a batch just before the loss does,
-# and raises an ordinary Python error. It seems easy to write. But the usual one passes some bad
-# batches, refuses some good ones, and can cost more than the loss itself.
+# Lesson 12 explained why, on a GPU, one label out of range costs you the whole process, with an
+# error that names neither the label nor the line. A **validator** is a function that looks at a
+# batch just before the loss does, and raises an ordinary Python error. It seems easy to write. But
+# the usual one passes some bad batches, refuses some good ones, and can cost more than the loss
+# itself.
 #
 # This lesson answers one question: **how do you stop every bad batch, and no good one, at little
 # cost?** Afterwards you can test a validator against the real loss, make it wait for the GPU only
 # once, and protect a training loop with one line.
 
 # %% [markdown]
-# It takes about 45 minutes. The checks run on an NVIDIA GPU if you have one, but a loss that we
-# expect to fail always runs on the CPU. **The stored outputs come from a CPU**, and what the text
-# says about GPUs comes from PyTorch's source code and documentation.
+# It takes about 45 minutes. The cells choose an NVIDIA GPU if you have one, but a loss that we
+# expect to fail always runs on the CPU. **The stored outputs come from a CPU.** The lesson has not
+# been run on a GPU: what it says about them comes from PyTorch's source code and documentation.
 
 # %% tags=["setup"]
 # @title Set up the course (run this first)
@@ -178,10 +179,11 @@ def compare(validators, title):
 compare({"first draft": first_draft}, "Where the first draft and the loss disagree")
 
 # %% [markdown]
-# On four. It passes two bad batches, both because of `argmax`: in a column of ids, the largest entry
-# of every row is at position 0. And it refuses two good ones. That is as serious, since language
-# models use -100 for padding in nearly every batch, and a validator that raises on good data is soon
-# switched off.
+# On four. It passes two bad batches, both because of `argmax`. The new one is the column of ids:
+# each of its rows has a single entry, so `argmax` turns every label into 0.
+#
+# It also refuses two good batches, which is just as serious. Language models use -100 for padding
+# in nearly every batch, and a validator that raises on good data is soon switched off.
 #
 # ### Exercise 13.1: one-hot rows to ids, without losing the evidence
 #
@@ -227,8 +229,9 @@ wf.check("13.1", one_hot_to_ids)
 # for the GPU and runs ahead. To read a value, it must wait until the queue is empty, and the GPU is
 # then idle until more work comes. That wait is a **sync**.
 #
-# We can count such reads on any device. Inside a `with` block, a `TorchFunctionMode` sees each call
-# on a tensor. `__bool__` is what Python calls to turn a tensor into `True` or `False`.
+# A CPU has no queue, but we can still count the reads that would be syncs on a GPU. Inside a `with`
+# block, PyTorch sends each call on a tensor through a `TorchFunctionMode`. Ours counts the calls
+# that hand a value to Python.
 
 
 # %%
@@ -254,7 +257,9 @@ def count_syncs(validator):
 count_syncs(first_draft)
 
 # %% [markdown]
-# Six, because **every `if` on a tensor reads a value**, and so does each side of an `or`.
+# Six, because **every `if` on a tensor reads a value**, and so does each side of an `or`. Python
+# calls the tensor's `__bool__` to get `True` or `False`: four times in the loop, and twice for the
+# range.
 #
 # Our counter sees only the calls that it lists. An operation whose result's shape depends on values
 # also waits: `labels[mask]`, `nonzero` and `unique`. On a GPU,
@@ -301,14 +306,15 @@ count_syncs(second_draft)
 # %% [markdown]
 # ### Exercise 13.2: one more flag
 #
-# The second draft has a new gap. If the label's own class is masked, its probability is 0 and the
-# loss is infinite.
+# By allowing masked classes, the second draft has opened a new gap. If the label's own class is
+# masked, its probability is 0 and the loss is infinite.
 #
 # `logits` has the shape `(N, C)` and `labels` the shape `(N,)`. Return a flag that is true if, in
 # any row, the logit that the label picks is minus infinity. Make no sync. Your flag is computed
 # before anyone has read the others, so a label may be -100 or out of range: such a row must not set
-# the flag, and must not cause an assert. `logits.gather(1, ids[:, None])` picks column `ids[i]` from
-# each row `i`, with the shape `(N, 1)`.
+# the flag, and must not cause an assert. Leave both tensors unchanged.
+#
+# `logits.gather(1, ids[:, None])` picks column `ids[i]` from each row `i`, with the shape `(N, 1)`.
 
 
 # %% tags=["exercise"]
@@ -348,7 +354,7 @@ wf.check_labels(logits, labels + 1)
 
 # %% [markdown]
 # `report.ok` is true when there is no error, and `report.raise_if_failed()` raises a `ValueError`
-# when there is one. Give the tool the same examination as our drafts.
+# when there is one. We test the tool on the same ten batches as our drafts.
 
 
 # %%
@@ -360,9 +366,12 @@ validators = {"first draft": first_draft, "second draft": second_draft, "check_l
 compare(validators, "Only check_labels agrees with the loss on all ten batches")
 
 # %% [markdown]
-# The second draft differs in the two places that we knew of. Now the cost. Four rows are too few to
-# time, so take the logits of a language model: 2,048 tokens, and a class for each of the 21,128
-# entries in `bert-base-chinese`'s vocabulary. On a GPU, the clock must wait for the queue to empty.
+# The second draft differs in the two places that we knew of: it takes no one-hot rows, and it lacks
+# the flag of exercise 13.2.
+#
+# Now the cost, in syncs and in time. Four rows are too few to time, so take the logits of a
+# language model: 2,048 tokens, and a class for each of the 21,128 entries in `bert-base-chinese`'s
+# vocabulary. On a GPU, the clock must wait for the queue to empty.
 
 
 # %%
@@ -407,9 +416,10 @@ print(f"loss: {F.cross_entropy(perfect, labels):.3f}")
 wf.check_labels(perfect, labels)
 
 # %% [markdown]
-# Not 0. The loss reads `[1, 0, 0]` as logits, which are far from certain. Nothing fails, so the
-# report has a **warning**, and `ok` stays true. An error means that the loss will fail. A warning
-# means that it will run, and is almost surely not what you meant.
+# It is not 0. The loss reads `[1, 0, 0]` as logits and applies softmax again, which leaves the
+# right class far from certain. Nothing fails, so the report has a **warning**, and `ok` stays true.
+# An error means that the loss will fail. A warning means that it will run, and is almost surely not
+# what you meant.
 #
 # A report also tells you where to start on a batch with several faults. Here a tagger gives each of
 # 5 tokens in 2 sentences one of 3 classes, and marks padding with -1:
@@ -427,7 +437,8 @@ wf.check_labels(token_logits, token_labels)
 #
 # The report above shows only the first fault. In that cell, apply its fix and run `wf.check_labels`
 # again, until it finds nothing. If you change a setting of the loss, tell the check too, with
-# `loss=torch.nn.CrossEntropyLoss(...)`. Do not try the loss itself on the GPU before then.
+# `loss=torch.nn.CrossEntropyLoss(...)`. Do not try the loss itself on a GPU before then.
+# (`wf.check` tries your function on the CPU.)
 
 
 # %% tags=["exercise"]
@@ -493,9 +504,10 @@ except ValueError as error:
     print(error)
 
 # %% [markdown]
-# The guard raised before the loss was called. On a GPU, that means no assert and no restart: you mend
-# the labels and run the cell again. The price is one sync in each step. Keep the guard while the data
-# or the code is new, and time your loop without it before a long run.
+# The guard raised before the loss was called. On a GPU, the loss's kernel would never be launched,
+# so it could not assert. You would mend the labels and run the cell again, without a restart. The
+# price is one sync in each step. Keep the guard while the data or the code is new, and time your
+# loop without it before a long run.
 #
 # ## Going further: other losses
 #
@@ -512,8 +524,8 @@ wf.check_labels(stars[:, None], stars, loss=torch.nn.MSELoss())
 #
 # | The batch | Likely cause | Repair |
 # |---|---|---|
-# | a mask with classes and 255 | 255 marks pixels without a label | `ignore_index=255` |
-# | a mask with only 0 and 255 | 255 is the object itself | map 255 to 1; do not ignore it |
+# | an image mask with classes and 255 | 255 marks pixels without a label | `ignore_index=255` |
+# | an image mask with only 0 and 255 | 255 is the object itself | map 255 to 1; do not ignore it |
 # | float class ids | the dtype of the file | `long()`, if all are whole numbers |
 # | labels of shape `(16, 500)` | they went through the tokenizer | tokenize only the text |
 # | binary targets above 1 | pixel values, or class ids | scale them, or change the loss |

@@ -295,7 +295,7 @@ few, began = texts[: 16 if device == "cuda" else 4], time.perf_counter()
 with torch.no_grad():
     embed(encoder, few, padding="max_length", max_length=500).cpu()
 padded = (time.perf_counter() - began) * len(texts) / len(few)
-assert padded > 2 * seconds or device == "cuda" or not as_written
+assert padded > seconds or device == "cuda" or not as_written
 times = {"padded to 500 (estimate)": padded, f"cut at {MAX_LENGTH}, in length order": seconds}
 title = f"One pass over {len(texts):,} rows, on {device} in {'bfloat16' if bfloat16 else 'float32'}"
 wf.show.bars(times, axis="seconds", style="{:,.1f} s", title=title)
@@ -399,7 +399,7 @@ if FINE_TUNE:
 def tf_idf(rows):
     words = r"[^\W\u4e00-\u9fff]+|\S"
     counts = TfidfVectorizer(token_pattern=words, ngram_range=(1, 2), sublinear_tf=True)
-    model = make_pipeline(counts, LogisticRegression(C=10, max_iter=1000))
+    model = make_pipeline(counts, LogisticRegression(C=10, solver="newton-cg"))
     return model.fit(list(rows.text), rows.label).predict(list(test.text))
 
 

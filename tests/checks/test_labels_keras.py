@@ -41,6 +41,7 @@ MISTAKES = [
     (PROBABILITIES, ONE_HOT * 255, BINARY(), "warning label-not-probability", "255"),
     (PROBABILITIES, IDS * 0, SPARSE(ignore_class=0), "warning all-labels-ignored", "is 0"),
     (np.zeros((2, 3, 5)), np.zeros((2, 5)), ON_LOGITS, "error class-axis", "(outputs, 1, 2)"),
+    (np.zeros((2, 3, 5)), np.zeros((2, 5)), ON_LOGITS, "error class-axis", "of shape (2, 5, 3)"),
     (LOGITS, IDS, MSE(), "warning shapes-broadcast", "(3, 3)"),
     (PROBABILITIES, ONE_HOT, DENSE(axis=5), "error loss-setting", "axis=5"),
     (LOGITS, a(["a", "b", "c"]), ON_LOGITS, "error not-a-tensor", "class name"),

@@ -57,6 +57,8 @@ def test_wraps_under_100_columns_and_loses_nothing(words):
 
 def test_the_docs_list_exactly_the_codes_in_the_source():
     files = Path(module.__file__).parent.glob("*.py")
+    # These have pages, and tests like this one, of their own.
+    files = [path for path in files if not re.match("_?(audit|input)", path.name)]
     source = "".join(path.read_text(encoding="utf-8") for path in files)
     source = re.sub(r"(?m)^ *(>>>|\.\.\.) .*", "", source)
     codes = set(re.findall(r'(?:Finding\(|return \(?)\s*"([a-z]+(?:-[a-z]+)+)",', source))

@@ -14,6 +14,8 @@ WRONG = {
         "whole of each number": lambda names: sorted(names, key=len),
         "names that you were given": lambda names: ["1.png", "2.png", "10.png"],
         "list of all the names": lambda names: min(names, key=number),
+        "only a Path has a stem": lambda names: sorted(names, key=lambda name: int(name.stem)),
+        "remove the .png": lambda names: sorted(names, key=int),
         "returned None": lambda names: names.sort(key=number),
     },
 }

@@ -35,6 +35,9 @@ WRONG = {
         "among the inputs": lambda rows: slices(pair(rows, "price", "size", "label")),
         "should be a dict": lambda rows: slices(pair(rows, "price", "size")[::-1]),
         "Yours are ['price']": lambda rows: slices(pair(rows, "price")),
+        "single number, and yours": lambda rows: slices(pair(rows, "price", "size")).batch(1),
+        "values are lists": lambda rows: slices((rows, [row["label"] for row in rows])),
+        "as one argument": lambda rows: slices(*pair(rows, "price", "size")),
         "came out as": lambda rows: slices(pair(rows[::-1], "price", "size")),
     },
     "01.2": {
@@ -48,6 +51,13 @@ WRONG = {
         "tuple of two": promising(IDS),
         "`ids` is unknown": lambda read, n: generated(read, (tf.int32, tf.int32), args=(n,)),
         "get its argument": lambda read, count: generated(read, output_signature=(IDS, LABEL)),
+        "needs a comma": lambda read, n: generated(read, args=n, output_signature=(IDS, LABEL)),
+        "call read_rows yourself": lambda read, n: generated(
+            read(n), output_signature=(IDS, LABEL)
+        ),
+        "Yours has a list": promising([IDS, LABEL]),
+        "read all 5,000": lambda read, n: promising((IDS, LABEL))(lambda n: list(read(n)), n),
+        "they were kept": lambda read, n: promising((IDS, LABEL))(read, n).cache(),
         "Pass count on": lambda read, count: promising((IDS, LABEL))(read, 5),
     },
     "01.3": {
@@ -59,6 +69,7 @@ WRONG = {
         "order of your axes": lambda x, y, size: slices((np.moveaxis(x, 0, -1), y)).batch(size),
         "single label": lambda x, y, size: slices((first(x), y)),
         "one step": lambda x, y, size: whole((first(x), y)).batch(size),
+        "get batch_size": lambda x, y, size: slices((first(x), y)).batch(50),
         "wrong way round": lambda x, y, size: slices((y, first(x))).batch(size),
         "short last batch": lambda x, y, size: slices((first(x), y)).batch(size, True),
         "pixel values": lambda x, y, size: slices((first(x) / 255, y)).batch(size),

@@ -6,7 +6,9 @@ WRONG = {
         "first read": lambda n, read, train: n * max(read, train),
         "reads are the slower": lambda n, read, train: read + n * train,
         "steps are the slower": lambda n, read, train: n * read + train,
-        "Draw the two lanes": lambda n, read, train: 13,
+        "one batch too many": lambda n, read, train: read + train + n * max(read, train),
+        "left after it": lambda n, read, train: read + n * max(read, train),
+        "Draw the two lanes": lambda n, read, train: 37,
     },
     "03.2": {
         "files being read together was 1": lambda files, rows_of, decode, size, n: (
@@ -15,8 +17,20 @@ WRONG = {
         "decodes running together was 1": lambda files, rows_of, decode, size, n: (
             files.interleave(rows_of, n, num_parallel_calls=n).batch(size).map(decode).prefetch(9)
         ),
-        "called 42 times": lambda files, rows_of, decode, size, n: (
+        "called 98 times": lambda files, rows_of, decode, size, n: (
             files.interleave(rows_of, n, num_parallel_calls=n).map(decode, n).batch(size)
+        ),
+        "With at_once=7": lambda files, rows_of, decode, size, n: (
+            files.interleave(rows_of, 2, num_parallel_calls=2).batch(size).map(decode, 3)
+        ),
+        "each file by itself": lambda files, rows_of, decode, size, n: files.interleave(
+            lambda f: rows_of(f).batch(size), n, num_parallel_calls=n
+        ).map(decode, n),
+        "Set cycle_length too": lambda files, rows_of, decode, size, n: (
+            files.interleave(rows_of, 1, num_parallel_calls=n).batch(size).map(decode, n)
+        ),
+        "received a dataset": lambda files, rows_of, decode, size, n: (
+            files.map(rows_of, n).batch(size).map(decode, n)
         ),
         "one batch step": lambda files, rows_of, decode, size, n: files.interleave(
             rows_of, n, num_parallel_calls=n

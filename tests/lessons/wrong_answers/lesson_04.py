@@ -14,12 +14,16 @@ def resize(image):
     return tf.image.resize(image, [32, 32])
 
 
-def parser(finish, channels=3):
+def parser(finish, channels=3, decode=tf.io.decode_png, fields=FIELDS):
     def parse(record):
-        example = tf.io.parse_single_example(record, FIELDS)
-        return finish(tf.io.decode_png(example["photo"], channels)), example["price"]
+        example = tf.io.parse_single_example(record, fields)
+        return finish(decode(example["photo"], channels)), example["price"]
 
     return parse
+
+
+def asking_for(name, dtype):
+    return parser(resize, fields=FIELDS | {name: tf.io.FixedLenFeature([], dtype)})
 
 
 def both(image, seeds):
@@ -34,9 +38,9 @@ def flipper(flip, fresh=True, seed_from=lambda seed: seed):
     return flipped
 
 
-def bucketer(boundaries, pads=True, **options):
+def bucketer(boundaries, pads=True, length=lambda ids, label: tf.shape(ids)[0], **options):
     return lambda rows, size, pad_id: rows.bucket_by_sequence_length(
-        lambda ids, label: tf.shape(ids)[0],
+        length,
         boundaries,
         [size] * 3,
         padding_values=(pad_id, 0) if pads else None,
@@ -50,6 +54,12 @@ WRONG = {
         "Resize it": parser(lambda image: image / 255),
         "keeps their range": parser(lambda i: tf.image.convert_image_dtype(resize(i), tf.float32)),
         "exactly once": parser(lambda image: resize(image / 255) / 255),
+        "only checks a size": parser(lambda image: tf.ensure_shape(image, [32, 32, 3])),
+        "Was it padded": parser(lambda image: tf.image.resize_with_pad(image, 32, 32) / 255),
+        "Use decode_png": parser(lambda image: resize(image) / 255, decode=tf.io.decode_image),
+        "Which do you ask for": asking_for("png", tf.string),
+        "wrong type": asking_for("price", tf.int64),
+        "only three types": asking_for("price", tf.float64),
         "has no value": parser(lambda image: resize(image).numpy() / 255),
     },
     "04.2": {
@@ -57,6 +67,11 @@ WRONG = {
         "one flip decides": flipper(lambda image, s: up_down(left_right(image, s[:2]), s[:2])),
         "both flips applied": flipper(lambda image, seeds: left_right(image, seeds[:2])),
         "in both epochs": flipper(both, fresh=False),
+        "exactly two integers": flipper(lambda image, seeds: left_right(image, seeds[0])),
+        "What shape has": flipper(left_right),
+        "the row and the seed": lambda rows, seed: tf.data.Dataset.zip(
+            rows, tf.data.Dataset.random(seed).batch(4)
+        ).map(lambda image, label, seeds: (both(image, seeds), label)),
         "Two runs": flipper(both, seed_from=lambda seed: None),
         "`seed` argument": flipper(both, seed_from=lambda seed: 0),
     },
@@ -64,6 +79,10 @@ WRONG = {
         "first length of the next": bucketer([8, 16]),
         "fills the gap": bucketer([9, 17], pads=False),
         "short batches dropped": bucketer([9, 17], drop_remainder=True),
+        "two arguments": bucketer([9, 17], length=lambda ids: tf.shape(ids)[0]),
+        "with tf.shape": bucketer([9, 17], length=lambda ids, label: ids.shape[0]),
+        "no length is known": bucketer([9, 17], length=lambda ids, label: len(ids)),
+        "a pair is a tuple": lambda rows, size, pad_id: rows.padded_batch(size, None, [pad_id, 0]),
         "Do you bucket": lambda rows, size, pad_id: rows.padded_batch(size, None, (pad_id, 0)),
     },
 }

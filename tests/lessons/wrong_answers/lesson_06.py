@@ -31,6 +31,10 @@ WRONG = {
     "06.2": {
         "(0, 0)": cut_at(-1),
         "too much": cut_at(-1, add_special_tokens=False),
+        "one character too many": lambda tokenizer, text, most: text[
+            : len(cut_at(-2)(tokenizer, text, most)) + 1
+        ],
+        "joining tokens": lambda *args: cut_at(-2)(*args).replace(" ", ""),
         "too little": cut_at(-3),
         "counted characters": lambda tokenizer, text, most: text[:most],
         "Decoding": lambda tokenizer, text, most: tokenizer.decode(
@@ -39,6 +43,7 @@ WRONG = {
     },
     "06.3": {
         "beyond the longest": pairs(padding=True),
+        "is ignored": pairs(padding=False, pad_to_max_length=True),
         "must stay whole": pairs(truncation=True),
         "shortens": pairs(truncation=False),
         "PyTorch tensor": pairs(return_tensors=None),

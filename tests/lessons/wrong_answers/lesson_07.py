@@ -39,6 +39,17 @@ def pad_in_place(rows, pad_id):
     return batch(torch.tensor(rows), mask)
 
 
+def searches_the_whole_line(lines, tokenizer):
+    labels = torch.tensor([int("positive" in line) for line in lines])
+    return collate()(lines, tokenizer) | {"labels": labels}
+
+
+def indexes_by_inverted_mask(ids, mask, pad_id):
+    labels = ids.clone()
+    labels[~mask] = -100
+    return labels
+
+
 WRONG = {
     "07.1": {
         "one character": collate(lambda line: line[1]),
@@ -48,6 +59,8 @@ WRONG = {
         "tokens wide": collate(padding="max_length"),
         "no 'labels'": collate(key="label"),
         "never tokenized": collate(labels_of=lambda n, t: t(n, return_tensors="pt")["input_ids"]),
+        "mention a class": searches_the_whole_line,
+        "given strings": collate(labels_of=lambda names, _: torch.tensor(names)),
         "In every batch": collate(
             labels_of=lambda names, _: torch.tensor([sorted(set(names)).index(n) for n in names])
         ),
@@ -56,10 +69,13 @@ WRONG = {
         "Add pad_id": lambda rows, pad: batch(padded(rows, 0), padded(ones(rows), 0)),
         "own padding value": lambda rows, pad: batch(padded(rows, pad), padded(ones(rows), pad)),
         "row's length": lambda rows, pad: batch(ids := padded(rows, pad), (ids != pad).long()),
+        "batch_first": lambda rows, pad: batch(padded(rows, pad).T, padded(ones(rows), 0).T),
         "changed the rows": pad_in_place,
     },
     "07.3": {
         "learn to stop": lambda ids, mask, pad: ids.masked_fill(ids == pad, -100),
+        "Do not shift": lambda ids, mask, pad: ids.masked_fill(mask == 0, -100)[:, 1:],
+        "picks rows": indexes_by_inverted_mask,
         "Clone them": lambda ids, mask, pad: ids.masked_fill_(mask == 0, -100),
         "count in the loss": lambda ids, mask, pad: ids * mask,
         "where the mask is 0": lambda ids, mask, pad: ids.masked_fill(mask == 1, -100),

@@ -50,6 +50,8 @@ WRONG = {
         "padding counts too": filling(lambda batch, budget: sum(batch) <= budget),
         "Which row sets": filling(lambda batch, budget: len(batch) * batch[-1] <= budget),
         "the budget exactly": filling(lambda batch, budget: len(batch) * max(batch) < budget),
+        "the new row too": filling(lambda batch, budget: padded_fits(batch[:-1], budget)),
+        "rows times its longest": filling(lambda batch, budget: False),
         "still open": filling(padded_fits, keep_last=False),
         "is empty": filling(padded_fits, allow_empty=True),
         "carry over": never_forgets_the_width,

@@ -1,7 +1,9 @@
 """Plausible wrong answers, each under a phrase that its diagnosis must hold."""
 
+from operator import add, mul
 
-def search(*, windows=slice(None), extra=0, shortest=0, flag="first", floor=-1e9):
+
+def search(*, windows=slice(None), extra=0, shortest=0, flag="first", floor=-1e9, join=add):
     def best_answer(context, features, start_logits, end_logits, max_tokens):
         best = (floor, "")
         for feature, starts, ends in list(zip(features, start_logits, end_logits, strict=True))[
@@ -12,7 +14,8 @@ def search(*, windows=slice(None), extra=0, shortest=0, flag="first", floor=-1e9
             for i, j in ((i, j) for i in inside for j in inside):
                 trusted = {"first": flags[i], "both": flags[i] and flags[j], "none": True}[flag]
                 if trusted and i + shortest <= j < i + max_tokens + extra:
-                    best = max(best, (starts[i] + ends[j], context[offsets[i][0] : offsets[j][1]]))
+                    text = context[offsets[i][0] : offsets[j][1]]
+                    best = max(best, (join(starts[i], ends[j]), text))
         return best[1]
 
     return best_answer
@@ -31,6 +34,9 @@ WRONG = {
         "moved by the stride": lambda length, room, stride: range(0, length, stride),
         "already reaches": lambda length, room, stride: range(0, length, room - stride),
         "in no window": lambda length, room, stride: range(0, length - room + 1, room - stride),
+        "start at [0, 3, 6, 9]": lambda length, room, stride: range(
+            0, length - stride - 1, room - stride
+        ),
         "repeats the last": lambda length, room, stride: range(0, length, room),
         "start at [0, 3, 6]": lambda length, room, stride: [0, 19, 38, 57, 76],
     },
@@ -46,6 +52,7 @@ WRONG = {
         "same token": search(shortest=1),
         "is_max_context": search(flag="none"),
         "and only that": search(flag="both"),
+        "do not multiply": search(join=mul),
         "negative": search(floor=0),
         "only the answer's text": lambda *arguments: (1.0, "Bo"),
     },

@@ -16,6 +16,11 @@ def marking(test=overlaps, pick=min, order=reversed):
     return turn_markers
 
 
+def reversing(offsets, history):
+    history.reverse()
+    return marking(order=list)(offsets, history)
+
+
 def padding(value=lambda pad, name: pad[name], move=lambda position, extra: position + extra):
     def pad_left(row, length, pad):
         extra = length - len(row["input_ids"])
@@ -45,9 +50,11 @@ def finding(unused=lambda grad: grad is None or not grad.any(), clear=True, froz
 
 WRONG = {
     "11.1": {
-        "touching is not": marking(lambda span, start, end: span[0] <= end and start <= span[1]),
+        "a neighbour": marking(lambda span, start, end: span[0] <= end and start <= span[1]),
         "only part of it": marking(lambda span, start, end: start <= span[0] and span[1] <= end),
         "is number 1": marking(order=list),
+        "and not 0": lambda offsets, history: [max(n - 1, 0) for n in marking()(offsets, history)],
+        "changed history": reversing,
         "more recent": marking(pick=max),
         "Every token needs": lambda offsets, history: marking()(filter(None, offsets), history),
     },
@@ -61,6 +68,7 @@ WRONG = {
     "11.3": {
         "be all zero": finding(lambda grad: grad is None),
         "is enough": finding(lambda grad: grad is None or grad.sum() == 0),
+        "small gradient": finding(lambda grad: grad is None or grad.abs().max() < 1e-6),
         "earlier batch": finding(clear=False),
         "requires_grad": finding(frozen=True),
         "call backward": lambda model, batch: ["words", "history", "speaker"],

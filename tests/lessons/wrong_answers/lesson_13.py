@@ -37,6 +37,9 @@ WRONG = {
         "names no class": argmax_if(lambda rows: True),
         "names two classes": argmax_if(lambda rows: (rows.amax(-1) == 1).all()),
         "not enough": argmax_if(lambda rows: (rows.sum(-1) == 1).all()),
+        "it is not 1": argmax_if(lambda rows: ((rows != 0).sum(-1) == 1).all()),
+        "not a tensor": lambda rows, classes: rows.argmax(1).tolist(),
+        "dim=1": lambda rows, classes: rows.argmax(0),
         "You refused": argmax_if(lambda rows: rows.is_floating_point()),
         "int64 tensor [3, 1]": lambda rows, classes: torch.tensor([2, 0, 1, 2]),
     },
@@ -44,6 +47,10 @@ WRONG = {
         "each label picks": lambda x, y: x.isneginf().any(),
         "device-side assert": lambda x, y: masked(x, y).any(),
         "must not set the flag": lambda x, y: masked(x, y.clamp(0, x.shape[1] - 1)).any(),
+        "mixes rows": lambda x, y: (masked(x, y * in_range(x, y))[:, None] & in_range(x, y)).any(),
+        "changed the batch": lambda x, y: (
+            in_range(x, y) & masked(x, y.mul_(in_range(x, y)))
+        ).any(),
         "needs a sync": lambda x, y: filtered(x, y).item(),
         "whole batch": masked,
         "indexing with a mask": filtered,

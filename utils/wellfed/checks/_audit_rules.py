@@ -82,13 +82,18 @@ def same_order(epochs: list[Epoch], by_labels: bool) -> Finding | None:
             return Finding(
                 "same-order",
                 "warning",
-                f"All {len(epochs)} epochs give their {len(first):,} {what} in the same order.\n"
+                f"{_every(epochs)} give their {len(first):,} {what} in the same order.\n"
                 "Nothing shuffles them, or one shuffle is replayed: by cache() after shuffle(), by "
-                "reshuffle_each_iteration=False, or by a DistributedSampler without set_epoch.",
-                "shuffle, after any cache. Call sampler.set_epoch(epoch) before each epoch, and "
-                "audit a function that does so and returns the loader.",
+                "reshuffle_each_iteration=False, by setting the same seed in each epoch, or by a "
+                "DistributedSampler without set_epoch.",
+                "shuffle, after any cache, and seed once. With a DistributedSampler, audit a "
+                "function that calls sampler.set_epoch(epoch) and returns the loader.",
             )
     return None
+
+
+def _every(epochs: list[Epoch]) -> str:
+    return "Both epochs" if len(epochs) == 2 else f"All {len(epochs)} epochs"
 
 
 def same_batches(epochs: list[Epoch]) -> Finding | None:
@@ -100,7 +105,7 @@ def same_batches(epochs: list[Epoch]) -> Finding | None:
     return Finding(
         "same-batches",
         "warning",
-        f"All {len(epochs)} epochs have the same {len(first):,} batches, so a row always meets the "
+        f"{_every(epochs)} have the same {len(first):,} batches, so a row always meets the "
         "same other rows.\nThe shuffle probably comes after the batching, and moves whole batches.",
         "shuffle the rows first, then batch them.",
     )

@@ -44,10 +44,26 @@ def _mismatch(b: Batch) -> Finding | None:
     causes = (_wrong_encoding, _extra_axis, _class_axis, _one_hot_width, _token_ids)
     found = (cause(b, labels, needed) for cause in (causes if classes and shape else ()))
     code, cause, fix = next(filter(None, found), None) or _other(b, labels, needed)
-    needs = f"labels of shape {needed}" if given != needed else "outputs with a class axis"
-    but = "" if code == "one-hot-width" else f", but the loss needs {needs}"
+    but = "" if code == "one-hot-width" else f", but the loss needs {_needs(b, code, needed)}"
     message = f"{_evidence(b)}{but}.\n{cause}"
     return Finding(code, "error" if b.fails(None) else "warning", message, fix)
+
+
+def _needs(b: Batch, code: str, needed: tuple[int, ...]) -> str:
+    """Name the side that is at fault, so that the evidence agrees with the fix."""
+    shape, given = tuple(b.outputs.shape), tuple(b.labels.shape)
+    if code == "class-axis":
+        moved = (*given[: b.axis], shape[_other_axis(b)], *given[b.axis :])
+        return f"outputs of shape {moved}"
+    if given == needed or (b.kind == "ids" and not needed and math.prod(given) > 1):
+        return "outputs with a class axis"
+    return f"labels of shape {needed}"
+
+
+def _other_axis(b: Batch) -> int:
+    """Where the classes are in the other common layout."""
+    last = len(b.outputs.shape) - 1
+    return 1 if b.axis == last else last
 
 
 def _broadcast(b: Batch) -> Finding | None:
@@ -87,8 +103,7 @@ def _extra_axis(b: Batch, labels: np.ndarray, needed: tuple[int, ...]) -> _Cause
 
 
 def _class_axis(b: Batch, labels: np.ndarray, needed: tuple[int, ...]) -> _Cause:
-    shape = tuple(b.outputs.shape)
-    axis = 1 if b.axis == len(shape) - 1 else len(shape) - 1
+    shape, axis = tuple(b.outputs.shape), _other_axis(b)
     if len(shape) < 3 or labels.shape != _without(shape, axis):
         return None
     move = "keras.ops.moveaxis(outputs, " if b.keras else "outputs.movedim("

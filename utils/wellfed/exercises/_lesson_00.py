@@ -4,8 +4,19 @@ from collections.abc import Iterable
 from typing import Any
 
 from wellfed.exercises._judging import NotYet, attempt
+from wellfed.exercises._known_errors import explaining
 
 
+@explaining(
+    {
+        "has no attribute 'stem'": (
+            "These names are strings, and only a Path has a stem. Make one with Path(name)."
+        ),
+        "invalid literal for int()": (
+            "int() takes only digits. How can you remove the .png first?"
+        ),
+    }
+)
 def in_number_order(answer: Any) -> str:
     for numbers in ([10, 2, 1], [30, 4, 100, 0, 21, 3], [1000, 999, 57, 8, 10_001, 75, 12]):
         names = [f"{number}.png" for number in numbers]

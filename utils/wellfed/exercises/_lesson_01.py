@@ -8,9 +8,21 @@ import tensorflow as tf
 
 from wellfed._messages import one_line
 from wellfed.exercises._judging import NotYet, attempt
+from wellfed.exercises._known_errors import explaining
 from wellfed.exercises._tf_data import read_epoch
 
 
+@explaining(
+    {
+        "unsupported type (<class 'dict'>)": (
+            "A list is data, and a list that holds a dict cannot become a tensor. "
+            "Use a tuple for the pair, and one dict whose values are lists."
+        ),
+        "isidentifier": (
+            "The source takes the whole pair as one argument. Is a pair of parentheses missing?"
+        ),
+    }
+)
 def from_records(answer: Any) -> str:
     for count in (3, 8):
         records = [
@@ -30,13 +42,18 @@ def from_records(answer: Any) -> str:
                 raise NotYet("The label is among the inputs, so a model could read its answer.")
             if set(inputs) != {"price", "size"}:
                 raise NotYet(f'The inputs should be "price" and "size". Yours are {list(inputs)}.')
+            if np.ndim(label):
+                raise NotYet(
+                    f"A label should be a single number, and yours has the shape {label.shape}.\n"
+                    "No batch is needed."
+                )
             got = {key: np.asarray(v).tolist() for key, v in {**inputs, "label": label}.items()}
             if got != record:
                 raise NotYet(
                     f"The record {record} came out as {got}.\n"
                     "Each part should be that record's single number. Check its column and dtype."
                 )
-    return "You passed whole columns in the structure of one element, and got one row at a time."
+    return "Each record is one element, with its named inputs first and its label second."
 
 
 def _pairs(dataset: Any, form: str) -> list[Any]:
@@ -49,6 +66,18 @@ def _pairs(dataset: Any, form: str) -> list[Any]:
     return elements
 
 
+@explaining(
+    {
+        "must be a sequence": (
+            "`args` must be a tuple, and a tuple of one needs a comma: (count,)."
+        ),
+        "must be a Python callable": (
+            "from_generator needs a function that it can call in every epoch. "
+            "Did you call read_rows yourself?"
+        ),
+        "but found <class 'list'>": ("A pair is a tuple, in the signature too. Yours has a list."),
+    }
+)
 def labelled_sentences(answer: Any) -> str:
     for count in (5, 12):
         _try_sentences(answer, count)
@@ -84,6 +113,10 @@ def _try_sentences(answer: Any, count: int) -> None:
             f"The first epoch had {count} elements, and the second had {len(epochs[1])}.\n"
             "Does your function start a new generator each time TensorFlow calls it?"
         )
+    if rows_read < 2 * count:
+        raise NotYet(
+            "The second epoch read no rows, so they were kept. They may not fit in memory."
+        )
     for part, spec in zip(("ids", "label"), dataset.element_spec, strict=True):
         if spec.shape.rank is None:
             raise NotYet(
@@ -99,6 +132,13 @@ def _try_sentences(answer: Any, count: int) -> None:
             )
     if not dataset.element_spec[0].dtype.is_integer:
         raise NotYet("Ids are whole numbers, used to look words up. Give them an integer dtype.")
+    rows_read = 0
+    read_epoch(attempt(answer, read_rows, 5000).take(1))
+    if rows_read >= 5000:
+        raise NotYet(
+            "To give its first element, your dataset read all 5,000 rows.\n"
+            "They may not fit in memory. Does your function collect them before it hands one out?"
+        )
 
 
 def _why_unreadable(error: Exception) -> str:
@@ -146,7 +186,7 @@ def _require_batches(batches: list[Any], shape: tuple[int, int], count: int, siz
     if len(batches) == 1 and labels[-1] == count:
         raise NotYet(
             f"One element holds all {count} pictures, so an epoch would be one step.\n"
-            "Which source cuts the arrays, before they are batched?"
+            "Does your source cut the arrays, and does `batch` get batch_size?"
         )
     if (images, labels) != ((size, *shape), (size,)):
         raise NotYet(
@@ -162,8 +202,8 @@ def _why_other_pictures(images: np.ndarray, pictures: np.ndarray, stored: np.nda
         return "Each picture has its height and width exchanged. Move only the last axis."
     if np.array_equal(images.ravel(), stored.ravel()):
         return (
-            "Each one mixes pixels of several pictures. The source cuts the first axis, and "
-            "reshape does not move an axis. How can you bring the last axis to the front?"
+            "Each one mixes pixels of several pictures. The source cuts the first axis, so how "
+            "can you bring the last axis to the front? (reshape does not move an axis.)"
         )
     if images.max() != pictures.max():
         return "The pixel values have changed. Leave them as they are."

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from wellfed.exercises._judging import NotYet, attempt
+from wellfed.exercises._known_errors import explaining
 from wellfed.exercises._tf_data import read_epoch
 
 # Only a wrong answer waits this long. A right one needs a few milliseconds.
@@ -18,17 +19,20 @@ _PATIENCE = 5.0
 
 
 def epoch_seconds(answer: Any) -> str:
-    for batches, read, train in ((4, 1, 3), (5, 4, 1), (1, 2, 5), (10, 2, 2), (100, 0.25, 0.125)):
+    for batches, read, train in ((5, 2, 7), (8, 5, 2), (1, 2, 5), (10, 2, 2), (100, 0.25, 0.125)):
         got = attempt(answer, batches, read, train)
         if not isinstance(got, Real):
             raise NotYet(f"Return the seconds, as one number. You returned {got!r}.")
         right = read + train + (batches - 1) * max(read, train)
         if math.isclose(got, right, rel_tol=1e-6):
             continue
+        slower = max(read, train)
         causes = {
+            read + batches * slower: "The last read has ended. How much work is left after it?",
+            right + slower: "That is one batch too many. Do you count the first one twice?",
             read + batches * train: "The reads are the slower side here. Can the loop keep busy?",
             batches * read + train: "The steps are the slower side here. Who sets the pace?",
-            batches * max(read, train): "Nearly. Can the first read, or the last step, overlap?",
+            batches * slower: "Nearly. Can the first read, or the last step, overlap?",
             batches * (read + train): "That is the time when reading and training take turns.",
         }
         raise NotYet(
@@ -69,8 +73,19 @@ class _Meeting:
         return element + self.add
 
 
+@explaining(
+    {
+        "less than or equal to `cycle_length`": (
+            "`interleave` has more calls than files in its cycle. Set cycle_length too."
+        ),
+        "NOT CONVERTIBLE TO TENSOR": (
+            "`decode` received a dataset, and not rows. Which step joins the files into one stream?"
+        ),
+    }
+)
 def fast_batches(answer: Any) -> str:
-    for batch_size, at_once in ((4, 2), (5, 3)):
+    # A parallel interleave opens up to three cycles of files, so the second case needs over six.
+    for batch_size, at_once in ((4, 2), (5, 7)):
         _try_fast_batches(answer, batch_size, at_once)
     return "The files are read together, the decodes overlap, and each takes a whole batch."
 
@@ -83,13 +98,18 @@ def _try_fast_batches(answer: Any, batch_size: int, at_once: int) -> None:
 
     options = tf.data.Options()
     options.threading.private_threadpool_size = 16
-    files = tf.data.Dataset.range(6).with_options(options)
+    files = tf.data.Dataset.range(14).with_options(options)
     pipeline = attempt(answer, files, rows_of, _stage(decoding.work), batch_size, at_once)
     batches = _batches(pipeline, batch_size)
     if not decoding.calls:
         raise NotYet("`decode` was never called. Apply it with `map`, and return that dataset.")
-    if sorted(np.concatenate(batches)) != list(range(1000, 1042)):
-        raise NotYet("The files hold 42 rows. Each should come out once, decoded once.")
+    if sorted(np.concatenate(batches)) != list(range(1000, 1098)):
+        raise NotYet("The files hold 98 rows. Each should come out once, decoded once.")
+    if (short := sum(len(batch) < batch_size for batch in batches)) > 1:
+        raise NotYet(
+            f"{short} batches are short, which costs extra calls of `decode`.\n"
+            "Do you batch each file by itself, before the files are joined?"
+        )
     if decoding.calls > len(batches):
         raise NotYet(
             f"`decode` was called {decoding.calls} times for {len(batches)} batches.\n"

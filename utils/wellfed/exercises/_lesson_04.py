@@ -6,9 +6,34 @@ import numpy as np
 import tensorflow as tf
 
 from wellfed.exercises._judging import NotYet, attempt
+from wellfed.exercises._known_errors import explaining
 from wellfed.exercises._tf_data import read_epoch
 
+_SEED_SHAPE = "Each flip needs a seed of exactly two integers. What shape has the one that it gets?"
+_LENGTH = "The length function is traced, when no length is known yet. Ask for it with tf.shape."
 
+
+@explaining(
+    {
+        "not compatible with expected shape": (
+            "A photo does not have the shape that ensure_shape states. These photos come in many "
+            "sizes, and ensure_shape only checks a size. Which function changes it?"
+        ),
+        "contains no shape": (
+            "During tracing, `resize` must know how many axes the image has. "
+            "decode_image cannot tell, since a GIF has one more. Use decode_png."
+        ),
+        "is required but could not be found": (
+            'These records have the fields "photo" and "price". Which do you ask for?'
+        ),
+        "Data types don't match": (
+            "A field has the wrong type. Bytes are tf.string, and a float is tf.float32."
+        ),
+        "list of allowed values": (
+            "A record holds only three types: tf.string, tf.int64 and tf.float32."
+        ),
+    }
+)
 def parse_photo(answer: Any) -> str:
     photos = [
         ("colour", (40, 50), (250, 100, 20), 9.5),
@@ -51,6 +76,11 @@ def _require_photo(image: Any, kind: str, size: tuple[int, int], color: tuple[in
             f"The pixels reach {image.max():.0f}, and should lie between 0 and 1.\n"
             "`resize` makes floats and keeps their range. No later change of type rescales them."
         )
+    if np.ptp(image, axis=(0, 1)).max() > 0.01:
+        raise NotYet(
+            f"A photo of one colour, of {size}, came out with several.\n"
+            "Was it padded? Stretch it to the new size with tf.image.resize."
+        )
     if not np.allclose(image, np.array(color[:3]) / 255, atol=0.002):
         raise NotYet(
             f"A pixel of {color[0]} should become {color[0] / 255:.3f}, and became "
@@ -58,6 +88,16 @@ def _require_photo(image: Any, kind: str, size: tuple[int, int], color: tuple[in
         )
 
 
+@explaining(
+    {
+        "must be rank 1": _SEED_SHAPE,
+        "seed must have shape [2]": _SEED_SHAPE,
+        "positional argument": (
+            "Check the arguments of each call. After `zip`, an element is ((image, label), seed), "
+            "so the function for `map` takes two: the row and the seed."
+        ),
+    }
+)
 def flipped(answer: Any) -> str:
     # The top left pixel of a flipped picture says which way it was flipped.
     picture = np.arange(4, dtype=np.uint8).reshape(2, 2, 1)
@@ -83,7 +123,7 @@ def flipped(answer: Any) -> str:
     if first == second:
         raise NotYet(
             "Each picture was flipped in the same way in both epochs.\n"
-            "Does your stream of seeds change from one epoch to the next?"
+            "Do the seeds come from a stream that is drawn anew in each epoch?"
         )
     if two_epochs(7) != run:
         raise NotYet("Two runs with seed=7 differ. Every random choice must come from that seed.")
@@ -103,6 +143,18 @@ def _flips(pipeline: Any) -> list[int]:
     return [int(image[0, 0, 0]) for image, _ in rows]
 
 
+@explaining(
+    {
+        "len is not well defined": _LENGTH,
+        "None values not supported": _LENGTH,
+        "takes 1 positional argument but 2": (
+            "Each element is a pair, so the length function receives two arguments: ids and label."
+        ),
+        "should be scalars": (
+            "`padding_values` has the structure of one element, and a pair is a tuple."
+        ),
+    }
+)
 def sentence_batches(answer: Any) -> str:
     for batch_size, pad_id in ((4, -1), (7, 99)):
         lengths = [1 + 7 * row % 24 for row in range(101)]

@@ -57,9 +57,11 @@ def kept_text(answer: Any) -> str:
         if not result:
             cause = "The last token is [SEP], and its offsets are (0, 0). Which token do you need?"
         elif not text.startswith(result):
-            cause = "Decoding does not give back the original. Cut `text` itself, by offsets."
+            cause = "Decoding or joining tokens changes the text. Cut `text` itself, by offsets."
         elif result == text[:max_length]:
             cause = "max_length counts tokens, and you have counted characters."
+        elif result == text[: len(right) + 1] and len(result) not in ends:
+            cause = "That is one character too many. An offset's end is already past the token."
         elif len(result) > len(right):
             cause = "That is too much. Two of the max_length places go to [CLS] and [SEP]."
         else:
@@ -78,7 +80,15 @@ def encode_pairs(answer: Any) -> str:
         (["Does the battery last for a whole day?"], ["It lasts for two days, or even three."], 15),
     ]
     for questions, reviews, width in cases:
-        batch = attempt(answer, tokenizer, list(questions), list(reviews), width)
+        try:
+            batch = attempt(answer, tokenizer, list(questions), list(reviews), width)
+        except ValueError as error:
+            if "Unable to create tensor" not in str(error):
+                raise
+            raise NotYet(
+                "Your rows differ in length, so they cannot become a tensor.\n"
+                "pad_to_max_length is ignored. Which option fills every row to max_length?"
+            ) from None
         ids = tensor_field(batch, "input_ids")
         if ids.ndim != 2 or len(ids) != len(questions):
             raise NotYet(

@@ -14,6 +14,7 @@ def collate_lines(answer: Any) -> str:
     cases = [
         [(1, "the battery life is amazing."), (0, "a disappointment!"), (0, "do not buy it.")],
         [(1, "it is a winner."), (1, "not one negative thing to say | five stars")],
+        [(0, "i have nothing positive to say."), (1, "it works.")],
         [(0, "very " * 200 + "long."), (1, "short.")],
     ]
     for rows in cases:
@@ -22,6 +23,10 @@ def collate_lines(answer: Any) -> str:
         try:
             batch = attempt(answer, lines, tokenizer)
         except ValueError as error:
+            if "too many dimensions 'str'" in str(error):
+                raise NotYet(
+                    "torch.tensor was given strings. Turn each class name into 0 or 1 first."
+                ) from None
             if "too many values" not in str(error):
                 raise
             raise NotYet(
@@ -39,10 +44,13 @@ def collate_lines(answer: Any) -> str:
                 f"{tuple(got.shape)}.\nA label is one class number. It is never tokenized."
             )
         if got.tolist() != labels:
-            raise NotYet(
-                f"The labels should be {labels}, and yours are {got.tolist()}.\n"
-                "In every batch, a line that starts with negative is 0, and with positive is 1."
-            )
+            cause = "In every batch, a line that starts with negative is 0, and with positive is 1."
+            if got.tolist() in (
+                [int("positive" in line) for line in lines],
+                [int("negative" not in line) for line in lines],
+            ):
+                cause = 'A review can mention a class. Read only what is before the first "|".'
+            raise NotYet(f"The labels should be {labels}, and yours are {got.tolist()}.\n{cause}")
     return "Each review arrives whole, with one class number, in a batch no wider than it needs."
 
 
@@ -87,11 +95,11 @@ def pad_rows(answer: Any) -> str:
                 "Your function changed the rows that it was given, so in the next epoch their "
                 "padding would count as text.\nBuild new lists with +, and not with += or append."
             )
-        if ids != [row + [pad_id] * gap for row, gap in gaps]:
-            raise NotYet(
-                f"{evidence} your input_ids are {ids}.\n"
-                "Add pad_id at the end of each row, until it is as long as the longest."
-            )
+        if ids != (padded := [row + [pad_id] * gap for row, gap in gaps]):
+            cause = "Add pad_id at the end of each row, until it is as long as the longest."
+            if ids == torch.tensor(padded).T.tolist():
+                cause = "They are transposed. If you use pad_sequence, pass batch_first=True."
+            raise NotYet(f"{evidence} your input_ids are {ids}.\n{cause}")
         if mask == (right := [[1] * len(row) + [0] * gap for row, gap in gaps]):
             continue
         if mask == [[1] * len(row) + [pad_id] * gap for row, gap in gaps]:
@@ -120,6 +128,10 @@ def token_labels(answer: Any) -> str:
             continue
         if labels.tolist() == input_ids.masked_fill(input_ids == ids[0][-1], -100).tolist():
             cause = "The real end tokens are hidden too, so the model would never learn to stop."
+        elif labels.ndim == 2 and labels[:, : len(ids[0]) - 1].tolist() == right[:, 1:].tolist():
+            cause = "Do not shift the labels. The model does that itself."
+        elif (labels == -100).all():
+            cause = "The mask holds integers, so as an index it picks rows. Compare it with 0."
         elif -100 not in labels:
             cause = "The padding would count in the loss. Which label does the loss skip?"
         else:

@@ -77,15 +77,19 @@ def _fault_in(plan: list[list[int]], lengths: list[int], budget: int) -> str | N
         return "Each row must come exactly once, even a row that is over the budget."
     for batch, following in zip(plan, [*plan[1:], None], strict=True):
         if len(batch) > 1 and slots(batch) > budget:
-            fits_unpadded = sum(lengths[row] for row in batch) <= budget
-            cause = "Its tokens fit, but padding counts too. " if fits_unpadded else ""
-            return f"{batch} takes {slots(batch)} slots. {cause}Which row sets a batch's width?"
+            cause = "Which row sets a batch's width?"
+            if sum(lengths[row] for row in batch) <= budget:
+                cause = f"Its tokens fit, but padding counts too. {cause}"
+            elif len({lengths[row] for row in batch}) == 1:
+                cause = "Count the new row too, before you let it join."
+            return f"{batch} takes {slots(batch)} slots. {cause}"
         if following and (larger := slots([*batch, following[0]])) <= budget:
-            cause = (
-                "A batch may use the budget exactly."
-                if larger == budget
-                else "Does the width of an earlier batch carry over?"
-            )
+            if larger == budget:
+                cause = "A batch may use the budget exactly."
+            elif batch is plan[0]:
+                cause = "A batch's slots are its number of rows times its longest length."
+            else:
+                cause = "Does the width of an earlier batch carry over?"
             return f"Row {following[0]} would still fit in {batch}, making {larger} slots. {cause}"
     return None
 

@@ -9,7 +9,7 @@ from wellfed.exercises._judging import NotYet, attempt
 
 
 def window_starts(answer: Any) -> str:
-    cases = [(86, 23, 4), (10, 4, 1), (20, 8, 6), (9, 3, 0), (2, 8, 3), (5, 5, 2)]
+    cases = [(86, 23, 4), (10, 4, 1), (11, 4, 1), (20, 8, 6), (9, 3, 0), (2, 8, 3), (5, 5, 2)]
     for length, room, stride in cases:
         result = attempt(answer, length, room, stride)
         if not isinstance(result, Iterable):
@@ -54,9 +54,9 @@ def best_window(answer: Any) -> str:
                 cause = f"Window {right} is as good, and the first of equals wins."
             else:
                 cause = (
-                    f"Between it and the nearer edge lie {chosen} tokens there, but "
-                    f"{margins[right]} in window {right}. Did you count both sides? A range's "
-                    "last token is stop - 1."
+                    f"Its distance from the nearer edge is {chosen} there, and {margins[right]} "
+                    f"in window {right}. Take the smaller of a window's two distances, and then "
+                    "the window where that is largest. A range's last token is stop - 1."
                 )
             raise NotYet(f"For token {token} of {windows}, you chose window {got}.\n{cause}")
     return "Each token is judged in the one window where it is farthest from an edge."
@@ -78,21 +78,23 @@ _CASES: list[tuple[dict, dict, int, str, str]] = [
      "Is every window searched, and ranked by its logits?"),
     ({(0, 2): 9, (1, 6): 6}, {(0, 2): 1, (1, 6): 6}, 5, "May",
      "The score is the sum of both logits."),
+    ({(0, 2): 9, (1, 6): 4}, {(0, 2): 1, (1, 6): 4}, 5, "Ann",
+     "Add the two logits. They are not probabilities, so do not multiply them."),
     ({(0, 5): 9, (0, 2): 7}, {(0, 3): 9, (0, 5): 1}, 5, "Ann met",
      "The best start comes after the best end. Search the pairs."),
     ({(0, 0): 9, (0, 3): 3}, {(0, 1): 9, (0, 3): 3}, 5, "met",
      "The highest logits are outside the passage."),
     ({(0, 2): 9}, {(0, 5): 9, (0, 4): 7, (0, 3): 5}, 3, "Ann met Bo",
-     "A span from i to j has j - i + 1 tokens."),
+     "A span from i to j has j - i + 1 tokens. Test each span before you choose the best."),
     ({(1, 2): 9, (0, 6): 4}, {(1, 4): 3, (0, 7): 4}, 5, "New-",
      "Ask is_max_context about the first token, and only that."),
 ]  # fmt: skip
 
 
 def best_answer(answer: Any) -> str:
-    for starts, ends, max_tokens, right, cause in _CASES:
-        # Real logits are often all negative, which a search that starts from 0 would miss.
-        for floor in (0.0, -20.0):
+    # Real logits are often all negative, which a search that starts from 0 would miss.
+    for floor in (0.0, -20.0):
+        for starts, ends, max_tokens, right, cause in _CASES:
             logits = [_logits(raised, floor) for raised in (starts, ends)]
             got = attempt(answer, _CONTEXT, copy.deepcopy(_FEATURES), *logits, max_tokens)
             if not isinstance(got, str):

@@ -13,15 +13,25 @@ from wellfed.exercises._judging import NotYet, attempt
 def turn_markers(answer: Any) -> str:
     offsets = [None, None, (0, 4), (4, 5), (6, 9), (10, 16), (16, 17), None]
     cases = [
-        ([(6, 9)], [0, 0, 1, 0, 0], "Mark the tokens whose characters overlap the answer."),
-        ([(4, 16)], [0, 1, 1, 1, 0], "A range leaves its end out, so touching is not overlapping."),
+        ([(6, 9)], [0, 0, 1, 0, 0], "A token that overlaps the latest answer gets 1, and not 0."),
+        (
+            [(4, 16)],
+            [0, 1, 1, 1, 0],
+            "A range leaves its end out, so a neighbour does not overlap it.",
+        ),
         ([(7, 12)], [0, 0, 1, 1, 0], "A token counts even if only part of it is in the answer."),
         ([(0, 4), (16, 17), (6, 9)], [3, 0, 1, 0, 2], "The last item of history is number 1."),
         ([(0, 9), (6, 16)], [2, 2, 1, 1, 0], "A token in two answers takes the more recent."),
         ([], [0, 0, 0, 0, 0], "The first turn has no history."),
     ]
     for history, inside, cause in cases:
-        result = attempt(answer, list(offsets), list(history))
+        given = list(history)
+        result = attempt(answer, list(offsets), given)
+        if given != history:
+            raise NotYet(
+                "You changed history itself, so the next window would get other markers.\n"
+                "reversed(history) leaves the list as it is."
+            )
         if not isinstance(result, Iterable):
             raise NotYet(f"Return a list with a number for each token. You returned {result!r}.")
         got, right = list(result), [0, 0, *inside, 0]
@@ -92,6 +102,7 @@ def unused_parameters(answer: Any) -> str:
         ({"history": used}, ["speaker"], "A parameter that takes no part has None as its grad."),
         ({"history": zero, "speaker": used}, ["history"], "A gradient can exist and be all zero."),
         ({"history": [0.0, 1.0], "speaker": mixed}, [], "One value that is not zero is enough."),
+        ({"history": [1e-12, 0.0], "speaker": used}, [], "A small gradient is not a zero one."),
     ]
     for stale in (False, True):
         for inputs, right, cause in cases:

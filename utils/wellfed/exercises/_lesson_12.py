@@ -8,13 +8,13 @@ import torch
 from wellfed.exercises._judging import NotYet, attempt
 
 
-def _integers(result: Any, what: str) -> list[int]:
+def _integers(result: Any, what: str, tip: str = "") -> list[int]:
     try:
         values = [item.item() if hasattr(item, "item") else item for item in result]
     except (TypeError, ValueError, RuntimeError):
         values = [None]
     if any(type(value) is not int for value in values):
-        raise NotYet(f"Return {what} as a list of integers. You returned {result!r}.")
+        raise NotYet(f"Return {what} as a list of integers. You returned {result!r}.{tip}")
     return values
 
 
@@ -29,13 +29,16 @@ def bad_positions(answer: Any) -> str:
     ]
     for labels, classes, ignore in cases:
         result = attempt(answer, torch.tensor(labels), classes, ignore)
-        got = sorted(_integers(result, "the positions"))
+        tip = "\nFrom a tensor of booleans, nonzero().flatten().tolist() gives such a list."
+        got = sorted(_integers(result, "the positions", tip))
         wanted = [i for i, label in enumerate(labels) if label not in (*range(classes), ignore)]
         if got == wanted:
             continue
         missed = [labels[i] for i in wanted if i not in got]
         if got == sorted(labels[i] for i in wanted):
             cause = "Those are the bad values. Return where they are."
+        elif got == [i for i in range(len(labels)) if i not in wanted]:
+            cause = "Those are the labels that the loss accepts. Return the others."
         elif ignore in labels and labels.index(ignore) in got:
             cause = f"{ignore} is this loss's ignore_index, so the loss accepts it."
         elif classes in missed:
@@ -53,7 +56,7 @@ def bad_positions(answer: Any) -> str:
 
 def suspects(answer: Any) -> str:
     programs = [([False, True, False, True, False, False, True, False], 6)]
-    programs += [(list(s), at) for s in product((False, True), repeat=4) for at in range(4)]
+    programs += [(list(s), at) for s in product((False, True), repeat=4) for at in (3, 2, 1, 0)]
     for syncs, reported in programs:
         got = sorted(_integers(attempt(answer, list(syncs), reported), "the lines"))
         wanted = [line for line in range(reported + 1) if not any(syncs[line:reported])]
@@ -61,12 +64,16 @@ def suspects(answer: Any) -> str:
             continue
         if got and got[-1] > reported:
             cause = "Lines after the reported one never ran."
+        elif not got and syncs[reported]:
+            cause = "The reported line's sync did not pass, so it rules out no line."
         elif reported not in got:
             cause = "The reported line launches kernels too, and one of them may have failed."
         elif got[0] < wanted[0]:
             cause = (
                 f"Line {wanted[0] - 1} waited without an error. Which kernels had finished then?"
             )
+        elif wanted[0] == 0 and got == wanted[1:]:
+            cause = "No earlier line waited, so nothing rules out line 0."
         else:
             cause = "A line that does not wait can return before its kernel has run."
         raise NotYet(
@@ -108,6 +115,8 @@ def _why_wrong_ids(codes: tuple[list[int], list[int]], got: list[list[int]], cla
     pairs -= {(-1, -100)}
     if len(pairs) > classes:
         return "One code has two different ids. Build the mapping once, from train."
+    if -1 in codes[0] and {given for _, given in pairs} == set(range(1, classes + 1)):
+        return "Your ids start at 1. Did -1 take id 0? Leave it out before you number the codes."
     if any(given not in range(classes) for _, given in pairs):
         return f"There are {classes} classes, so the ids must run from 0 to {classes - 1}."
     if len({given for _, given in pairs}) < classes:

@@ -15,9 +15,12 @@ def one_hot_to_ids(answer: Any) -> str:
             got = attempt(answer, rows.clone(), classes)
         except ValueError as error:
             raise NotYet(f"You refused {rows.tolist()}, which is one-hot: {error}") from None
-        if not isinstance(got, torch.Tensor) or got.dtype != torch.int64 or got.tolist() != ids:
+        if not isinstance(got, torch.Tensor):
+            raise NotYet(f"You returned {got!r}, which is not a tensor. The loss needs a tensor.")
+        if got.dtype != torch.int64 or got.tolist() != ids:
             raise NotYet(
-                f"For {rows.tolist()}, return the int64 tensor {ids}. You returned {got!r}."
+                f"For {rows.tolist()}, return the int64 tensor {ids}. You returned {got!r}.\n"
+                "argmax gives one id for each row when it runs along the class axis, dim=1."
             )
     faulty: list[tuple[list[Any], str]] = [
         ([[1, 0, 0, 0], [0, 1, 0, 0]], "The rows are 4 wide. Test the shape before argmax."),
@@ -28,6 +31,7 @@ def one_hot_to_ids(answer: Any) -> str:
         ([[0.5, 0.5, 0], [0, 0, 1]], "A sum of 1 is not enough: is every entry 0 or 1?"),
         ([[1, 1, -1], [0, 0, 1]], "A row's sum and largest entry do not rule out negative ones."),
         ([[1, 0.5, 0], [0, 0, 1]], "A row has a single 1, but its other entries are not all 0."),
+        ([[0, 2, 0], [0, 0, 1]], "A row has a single entry that is not 0, but it is not 1."),
         ([0, 1, 0], "This tensor has one axis, and should have two."),
         ([[[1], [0], [0]]], "This tensor has three axes, and should have two."),
     ]
@@ -45,9 +49,11 @@ def one_hot_to_ids(answer: Any) -> str:
 def label_is_masked(answer: Any) -> str:
     out = -torch.inf
     three = [[0.0, out, 1.0], [out, 2.0, 0.0], [1.0, 0.0, out]]
-    own, skip = (
-        "Look only at the logit that each label picks.",
-        "A bad label must not set the flag.",
+    own = "Look only at the logit that each label picks."
+    skip = "A label that is -100 or out of range must not set the flag."
+    mixed = (
+        "Neither row should set the flag, so your code probably mixes rows. "
+        "Shapes (N, 1) and (N,) broadcast to (N, N): drop the extra axis that gather leaves."
     )
     cases = [
         (three, [0, 1, 0], False, own),
@@ -56,12 +62,14 @@ def label_is_masked(answer: Any) -> str:
         ([[0.0, 1.0, 2.0, out]], [3], True, "The last column is in range too."),
         ([[out, 1.0]], [0], True, "Column 0 is in range too."),
         ([[torch.inf, 0.0], [0.0, torch.nan]], [0, 1], False, "Only minus infinity is a mask."),
-        *[([[out] * 3, [0.0] * 3], [bad, 1], False, skip) for bad in (-100, 3, -1)],
+        *[([[out] * 3], [bad], False, skip) for bad in (-100, 3, -1)],
+        *[([[out] * 3, [0.0] * 3], [bad, 1], False, mixed) for bad in (-100, 3, -1)],
         (three, [-100, 0, 7], True, "A bad label in one row must not hide another row."),
     ]
     for logits, labels, wanted, cause in cases:
+        scores, ids = torch.tensor(logits), torch.tensor(labels)
         try:
-            flag = attempt(answer, torch.tensor(logits), torch.tensor(labels))
+            flag = attempt(answer, scores, ids)
         except (IndexError, RuntimeError) as error:
             if all(0 <= label < len(logits[0]) for label in labels):
                 raise
@@ -69,6 +77,11 @@ def label_is_masked(answer: Any) -> str:
                 f"With labels {labels}, your code raised: {error}\n"
                 "On a GPU, indexing with such a label is a device-side assert. Replace it first."
             ) from None
+        if ids.tolist() != labels or not scores.allclose(torch.tensor(logits), equal_nan=True):
+            raise NotYet(
+                "Your code changed the batch, so the loss would get other values.\n"
+                "Make a new tensor, as torch.where does, and do not write into the arguments."
+            )
         if not isinstance(flag, torch.Tensor):
             raise NotYet(f"You returned {flag!r}. Return a tensor: a Python value needs a sync.")
         if flag.dtype != torch.bool or flag.numel() != 1:

@@ -48,7 +48,7 @@ def without_copies(answer: Any) -> str:
 
 def balanced_accuracy(answer: Any) -> str:
     cases = [
-        ([0, 0, 0, 0, 1, 1], [0, 0, 1, 1, 1, 1]),
+        ([0, 0, 0, 0, 1, 1], [0, 1, 1, 1, 1, 1]),
         ([0] * 9 + [1], [0] * 10),
         ([0, 1, 1, 2, 2, 2, 2], [0, 1, 2, 2, 2, 0, 1]),
         ([0, 0, 3, 3, 3], [0, 1, 3, 3, 2]),
@@ -78,7 +78,7 @@ def balanced_accuracy(answer: Any) -> str:
 def to_saved_ids(answer: Any) -> str:
     cases = [
         ([0, 1, 1], ["negative", "positive"], ["negative", "neutral", "positive"]),
-        ([2, 0, 1, 0], ["a", "b", "c"], ["c", "a", "b"]),
+        ([2, 0, 1, 0], ["a", "c", "d"], ["d", "a", "b", "c"]),
         ([1, 0], ["2", "10"], ["1", "2", "5", "10"]),
     ]
     for ids, file_names, saved in cases:

@@ -1,0 +1,20 @@
+"""Turn an error that many students meet into a diagnosis."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from wellfed.exercises._judging import NotYet
+
+
+@contextmanager
+def explaining(causes: dict[str, str]) -> Iterator[None]:
+    """Decorate a checker. `causes` maps a phrase of an error's message to what to say instead."""
+    try:
+        yield
+    except NotYet:
+        raise
+    except Exception as error:
+        for phrase, cause in causes.items():
+            if phrase in str(error):
+                raise NotYet(f"Your code raised {type(error).__name__}.\n{cause}") from error
+        raise
