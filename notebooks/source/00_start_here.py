@@ -40,7 +40,7 @@ from PIL import Image
 # ## It runs. Is it right?
 #
 # Someone sends you 500 pictures of clothes, named `0.png` to `499.png`, and a list of their 500
-# labels, in the same order. This cell only makes that folder, from the Fashion-MNIST data set, so
+# labels, in the same order. This cell only makes that folder, from the Fashion-MNIST dataset, so
 # you need not study it.
 
 # %%

@@ -43,7 +43,8 @@ from transformers import AutoModel, AutoTokenizer
 # ## How much of a batch is padding?
 #
 # A batch is a rectangle. Call each place in it a **slot**, so that 16 rows of 500 positions make
-# 8,000 slots. A slot holds a token or padding, and the model does the same arithmetic on both.
+# 8,000 slots. (The pictures count them as positions.) A slot holds a token or padding, and the model
+# does the same arithmetic on both.
 #
 # Three small functions serve the whole lesson. `pad` is a collate function like the one in exercise
 # 07.2. Its mask holds `True` and `False`, so that it can also pick out the real tokens. `cut`

@@ -260,8 +260,8 @@ wf.show.bars(
 # %% [markdown]
 # By more than half. Only the top bar is right, since a batch of one needs no padding. The others
 # count each padded slot as a nucleus of area 0. A larger batch is more likely to hold a crowded
-# tile, so it has more such slots.
-# A loss that averages over slots goes wrong in the same way, and raises no error.
+# tile, so it has more such slots. A loss that averages over slots goes wrong in the same way, and
+# raises no error.
 #
 # **Whenever you pad, keep the true sizes.** Comparing each slot's number with its tile's count
 # gives a grid that is true for the real slots:

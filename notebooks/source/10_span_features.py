@@ -97,7 +97,7 @@ print("overlap:      ", touching(offsets, 2, 20))
 # %% [markdown]
 # ## What if the passage does not fit?
 #
-# Now take real text: part of a Wikipedia article on the actor Gary Oldman, from the QuAC data set.
+# Now take real text: part of a Wikipedia article on the actor Gary Oldman, from the QuAC dataset.
 # It has more tokens than the 512 that this model can read. To keep things small enough to see, we
 # take its first two sentences, and allow only 32 tokens.
 
@@ -416,7 +416,7 @@ wf.check("10.3", best_answer)
 # %% [markdown]
 # ## Going further
 #
-# **A whole data set.** One question becomes several rows. `Dataset.map` allows that with
+# **A whole dataset.** One question becomes several rows. `Dataset.map` allows that with
 # `batched=True`, where the function takes and returns a dict of columns. Here we make features for
 # the first question about each passage:
 

@@ -49,7 +49,7 @@ tokenizer = AutoTokenizer.from_pretrained(NAME)
 # ## What does the model need to know?
 #
 # In **conversational question answering**, several questions are asked about one passage, and each
-# may depend on the earlier ones. Here is the start of a dialogue from the QuAC data set:
+# may depend on the earlier ones. Here is the start of a dialogue from the QuAC dataset:
 
 # %%
 dialogues = wf.data.dialogues()
@@ -376,7 +376,7 @@ for model in (bert, SecondDraft()):
 # %% [markdown]
 # BERT loses the markers, and our draft loses everything. The step only compares names: the draft's
 # one parameter is called `batch`, and no field has that name. This is the cause of `Trainer`'s
-# error "The batch received was empty", which sends people to search a data set that has nothing
+# error "The batch received was empty", which sends people to search a dataset that has nothing
 # wrong with it. If the rows are a Hugging Face `Dataset`, the same cause reads "No columns in the
 # dataset match the model's forward method".
 #
