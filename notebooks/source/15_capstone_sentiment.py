@@ -8,14 +8,12 @@
 #
 # You have a table of reviews, each with a label. You want a classifier that you can give to a
 # colleague, together with a number that says how often it is right. Training it takes a few lines.
-# Most of the work is to make that number true.
+# Most of the work is to make that number true. **Will the classifier do as well for your colleague
+# as it did for you?**
 #
-# This lesson answers one question: **will the classifier do as well for your colleague as it did
-# for you?** Afterwards you can take your own spreadsheet to a saved classifier, with a score that
-# you can defend.
-#
-# It takes about 45 minutes, of which the computer needs a few on a CPU. It uses a GPU if
-# there is one. The stored outputs come from a CPU.
+# Afterwards you can take your own spreadsheet to a saved classifier, with a score that you can
+# defend. The lesson takes about 45 minutes, a few of them computing. It uses a GPU if there is one,
+# but the stored outputs come from a CPU.
 
 # %% tags=["setup"]
 # @title Set up the course (run this first)
@@ -69,7 +67,7 @@ from transformers import AutoModel, AutoTokenizer
 # | Field | Takes |
 # |---|---|
 # | `DATA` | the path of a CSV, TSV, JSON, Parquet or XLSX file (in Colab, upload it in the Files pane), or the name of a data set on the Hugging Face Hub |
-# | `TEXT_COLUMN`, `LABEL_COLUMN`, `ENCODING` | nothing, unless an error asks for `text=`, `label=` or `encoding=` |
+# | `TEXT_COLUMN`, `LABEL_COLUMN`, `ENCODING` | nothing, unless an error asks for `text=`, `label=` or `encoding=`; then type the value alone |
 # | `MODEL` | a BERT-like model in your data's language; the second choice is tiny, and English |
 # | `TRAIN_ROWS`, `MAX_LENGTH` | the most rows to train on, and the most tokens to read of each |
 # | `FINE_TUNE` | whether to train the whole model, which needs a GPU or the tiny model |
@@ -131,8 +129,8 @@ for row in raw.sample(frac=1, random_state=0).head(4).itertuples():
 #
 # ## Are the test rows really unseen?
 #
-# The usual next step is to shuffle the rows once, and set a fifth of
-# them aside as **test rows**, which are used only for the final score. No row is on both sides.
+# The usual next step is to shuffle the rows once, and set a fifth of them aside as **test rows**,
+# which are used only for the final score. No row is on both sides.
 #
 # **Predict:** what share of the test reviews will the model have read in training?
 
@@ -142,8 +140,8 @@ naive_train = raw.drop(naive_test.index)
 print(f"{naive_test.text.isin(set(naive_train.text)).mean():.0%} of the test texts are in training")
 
 # %% [markdown]
-# The split keeps *rows* apart, but one text can fill many rows. Exports overlap, and people post
-# the same review again. Count the copies, and the texts whose copies disagree on the label:
+# This is a **leak**: the split keeps *rows* apart, but one text can fill several rows. Count the
+# copies, and the texts whose copies disagree on the label:
 
 # %%
 disputed = raw.groupby("text").label.transform("nunique") > 1
@@ -153,12 +151,13 @@ print(f"{raw[disputed].text.nunique():6,} texts have conflicting labels")
 print(f"{len(clean):6,} rows are left")
 
 # %% [markdown]
-# Half of the table was copies. We keep each text once, and drop those with conflicting labels,
-# since we cannot tell which label is right. **Remove copies first, then split.**
+# Half of the table was copies. So a typical test row has a twin, which lands in training four times
+# out of five. We keep each text once, and drop those with conflicting labels, since we cannot tell
+# which is right. **Remove copies first, then split.**
 #
-# We take 500 test rows, or a fifth of a small table. Each row gets a random place from 0 to 1
-# within its own class. Sorted by that place, any stretch of rows holds the classes in their true
-# proportions. This is called a **stratified** split.
+# We take 500 test rows, or a fifth of a small table. A **stratified** split keeps the classes in
+# proportion on both sides. We shuffle, spread each class evenly over the places from 0 to 1, and
+# sort by place. Any stretch of rows then holds its share of each class.
 
 # %%
 mixed = clean.sample(frac=1, random_state=0)
@@ -216,8 +215,8 @@ wf.check("15.1", without_copies)
 # means that training leaves its weights alone. A review's vector then never changes, so we compute
 # it once, however many epochs follow.
 #
-# The cost depends on the lengths. Check the unknown tokens too: a large share means that the model
-# does not suit the language.
+# The cost depends on the lengths. Check the unknown tokens too (lesson 06): a large share means
+# that the model does not suit the language.
 
 # %%
 tokenizer = AutoTokenizer.from_pretrained(MODEL, model_max_length=MAX_LENGTH)
@@ -229,9 +228,9 @@ print(f"{unknown:.1%} of the tokens are unknown")
 wf.show.histogram(lengths, cutoff=MAX_LENGTH, title="Rows beyond the line lose their ends")
 
 # %% [markdown]
-# **bfloat16** is a number format with half the bits of float32. It is faster on hardware that was
-# built for it, and can be much slower elsewhere. NVIDIA's GPUs have it from compute capability 8.
-# On a CPU we time one matrix product in each format.
+# The cost also depends on the number format. **bfloat16** has half the bits of float32. It is faster
+# on hardware that was built for it, and can be much slower elsewhere. So we ask a GPU for its
+# generation, and on a CPU we time one matrix product in each format.
 
 
 # %%
@@ -248,7 +247,7 @@ else:
 
 # %% [markdown]
 # BERT gives a vector for each token. A review's vector is their mean, and the attention mask keeps
-# the padding out of that mean.
+# the padding out of that mean. `torch.autocast` switches to bfloat16, if we chose it.
 
 
 # %%
@@ -288,7 +287,7 @@ print(tuple(train_vectors.shape), tuple(test_vectors.shape))
 
 # %% [markdown]
 # The collate function that opened lesson 07 padded every review to 500 tokens. What would that have
-# cost here? We time one small batch, and scale it up.
+# cost here? For a rough estimate, we time one small batch and scale it up.
 
 # %% tags=["nbval-ignore-output"]
 few, began = texts[: 16 if device == "cuda" else 4], time.perf_counter()
@@ -319,9 +318,9 @@ print(f"scores as they are: {cross_entropy(sure, answers):.3f}")
 print(f"after a softmax:    {cross_entropy(sure.softmax(dim=1), answers):.3f}")
 
 # %% [markdown]
-# Cross-entropy applies a softmax itself. It takes the probabilities 1 and 0 for scores that are
-# only 1 apart, so with two classes the loss can never go below 0.313. No error tells you. **Give
-# the loss the raw scores**, the logits.
+# Cross-entropy applies a softmax itself. It treats the probabilities 1 and 0 as two scores that are
+# only 1 apart, which is far from sure. So with two classes the loss can never go below 0.313, and
+# no error tells you. **Give the loss the raw scores**, the logits.
 #
 # Here is the training loop. `logits_of` maps a batch of row numbers to their logits. The loop
 # passes over `batches` as often as it needs to, and `wf.guard` checks the labels (lesson 13).
@@ -404,8 +403,8 @@ def tf_idf(rows):
 
 
 # %% [markdown]
-# One last run shows what the leak is worth. It trains on the raw table without the test rows, so
-# their copies stay in. (Of a very large table, these runs take 50,000 rows.)
+# We train it three times, on at most 50,000 rows: on BERT's rows, on all the clean rows outside the
+# test, and with the leak. That last run leaves out the test rows, but keeps their copies.
 #
 # **Predict:** which scores higher, BERT with 1,000 rows, or counting words in all the clean rows?
 
@@ -433,14 +432,13 @@ title, leak = f"Accuracy on {len(test)} test rows", [name for name in scores if 
 wf.show.bars(scores, axis="accuracy", style="{:.1%}", title=title, highlight=leak)
 
 # %% [markdown]
-# On the same 1,000 rows, BERT beats TF-IDF: its pretraining is worth most when labels are few.
-# **But the best honest score is that of TF-IDF on all the clean rows**, and it trains in seconds.
-# Its interval overlaps BERT's, so these 500 rows do not settle that lead. To give BERT the same
-# advantage, raise `TRAIN_ROWS` on a GPU.
+# On the same 1,000 rows, BERT leads TF-IDF, and their intervals barely overlap: pretraining helps
+# when labels are few. **But the best honest score is that of TF-IDF on all the clean rows**, and it
+# trains in seconds. Its interval overlaps much of BERT's, so these 500 rows do not settle that lead.
+# To give BERT more rows too, raise `TRAIN_ROWS` on a GPU.
 #
-# The orange bar beats them all, and it is false. The method is the same as in the bar above, but it
-# has already read most of the test reviews. You would promise your colleague that score, and on
-# new reviews they would get the one above it.
+# The orange bar beats them all, because that model has already read most of the test reviews. You
+# would promise your colleague that score, and on new reviews they would get about the clean one.
 
 # %% [markdown]
 # One number also hides *which* mistakes are made. A **confusion matrix** counts the test rows by
@@ -491,8 +489,8 @@ wf.check("15.2", balanced_accuracy)
 # ## What does your colleague need?
 #
 # More than the weights. The head answers 0 or 1, and nothing in it says which one means "positive".
-# Many scripts number the classes with `enumerate(set(labels))`. Watch that in four new Python
-# processes. (Python draws a new hash seed at each start. We fix it, so your run matches this page.)
+# Many scripts number the classes with `enumerate(set(labels))`. The order of a set of strings
+# depends on a seed that Python draws at each start. Here are four starts, with four such seeds:
 
 # %%
 script = "print(dict(enumerate({'negative', 'positive'})))"

@@ -36,12 +36,22 @@ def without_copies(answer: Any) -> str:
             [("Broken", 0), ("Cheap", 2)],
             "When copies disagree on the label, none stays. Collect all their labels first.",
         ),
+        (
+            [("Good!", 1), ("Good?", 0), ("5 stars", 1), ("1 stars", 0)],
+            [("Good!", 1), ("Good?", 0), ("5 stars", 1), ("1 stars", 0)],
+            "Only case and white space are ignored. Punctuation and digits tell texts apart.",
+        ),
     ]
     for rows, expected, cause in cases:
-        got = _listed(attempt(answer, list(rows)), "(text, label) pairs")
+        result = attempt(answer, list(rows))
+        if isinstance(result, set | frozenset):
+            raise NotYet("You returned a set, which has no order. Return a list.")
+        got = _listed(result, "(text, label) pairs")
         if not all(isinstance(row, tuple | list) and len(row) == 2 for row in got):
             raise NotYet(f"Each row should be a pair, (text, label). You gave {got}.")
         if (got := [tuple(row) for row in got]) != expected:
+            if len(got) == len(expected) and all(row in got for row in expected):
+                cause = "Those are the right rows. Keep them in their original order."
             raise NotYet(f"For {rows} you gave {got}, and it should be {expected}.\n{cause}")
     return "Each text stays once, as it was written, and no disputed label is left."
 
@@ -58,7 +68,8 @@ def balanced_accuracy(answer: Any) -> str:
         got = attempt(answer, truth.copy(), said.copy())
         if np.ndim(got) or isinstance(got, str | dict):
             raise NotYet(f"Return one number, the mean over the classes. You returned {got!r}.")
-        expected = np.mean([(said[truth == one] == one).mean() for one in set(labels)])
+        shares = [(said[truth == one] == one).mean() for one in set(labels)]
+        expected = np.mean(shares)
         if np.isclose(float(got), expected):
             continue
         precision = np.mean([(truth[said == one] == one).mean() for one in set(predictions)])
@@ -66,8 +77,16 @@ def balanced_accuracy(answer: Any) -> str:
             cause = "That is plain accuracy, where a large class counts for more."
         elif np.isclose(float(got), precision):
             cause = "You grouped the rows by their prediction. Group them by their true class."
+        elif np.isclose(float(got), 100 * expected):
+            cause = "That is a percentage. Return a number from 0 to 1."
+        elif np.isclose(float(got), sum(shares)):
+            cause = "That is the sum of the shares. Return their mean."
         else:
-            cause = "Average over exactly the classes that occur in `truth`, as a share of 1."
+            listed = ", ".join(f"{share:.3f}" for share in shares)
+            cause = (
+                "Divide each class's right answers by its own number of rows, for exactly the "
+                f"classes that occur in `truth`. Here that gives {listed}."
+            )
         raise NotYet(
             f"For truth {labels} and predictions {predictions} you gave {float(got):.3f}, and it "
             f"should be {expected:.3f}.\n{cause}"
@@ -88,6 +107,8 @@ def to_saved_ids(answer: Any) -> str:
             continue
         if got == ids:
             cause = "Those are still the file's ids. An id means something only beside its names."
+        elif len(got) != len(ids):
+            cause = f"Return one id for each of the {len(ids)} entries of `ids`."
         elif got == names:
             cause = "Those are the right names. Now find each one's place in `saved_names`."
         else:
