@@ -3,7 +3,8 @@
 #
 # Your model spends most of its time waiting for pictures to load, so you add `num_workers=2` to the
 # `DataLoader`. On one computer that raises an error. On another, training gets slower. On a third
-# it runs well, and shows the model every row twice. All three have the same cause.
+# it runs well, and shows the model every row twice. All three happen because a worker is a separate
+# process.
 #
 # This lesson answers one question: **what changes when the dataset is read in other processes?**
 # Afterwards you can write a dataset that works in workers on any system, choose their number by
@@ -63,10 +64,9 @@ def with_workers(dataset, count, **options):
 
 
 # %% [markdown]
-# Here is a dataset of twelve numbers. We read it inside `wf.deadline(60)`, which is only a safety
-# net: it gives up after 60 seconds, and stops any process that the block leaves behind.
-#
-# The class is correct, and works without workers. Here is what happens with one.
+# Here is a dataset of twelve numbers, which works without workers. We give it one worker, inside
+# `wf.deadline(60)`. That is a safety net: it gives up after 60 seconds, and stops any process that
+# the block leaves behind.
 
 
 # %%
@@ -115,8 +115,8 @@ def as_module(name, code):
 
 # %% [markdown]
 # This time each sample also says who fetched it. Inside a worker, `get_worker_info()` gives its
-# `id` and the `num_workers`. In the main process it returns `None`. The dataset counts its calls,
-# too.
+# `id` and the `num_workers`. In the main process it returns `None`. The dataset also counts its
+# calls. `collate_fn=dict` makes each batch a dict from row to worker.
 
 # %%
 source = """
@@ -156,7 +156,7 @@ numbers.calls
 
 # %% [markdown]
 # Zero. **Each worker has its own copy of the dataset.** It counted in that copy, and the copy ended
-# with the worker. The same holds under fork. Everything else in this lesson follows from it.
+# with the worker. The same holds under fork.
 #
 # ### Exercise 16.1: a collate function that can be sent
 #
@@ -224,9 +224,8 @@ few = torch.utils.data.Subset(pictures, range(32))
 len(pictures), len(few)
 
 # %% [markdown]
-# A batch of four takes 120 ms to read, and we let a training step take 40 ms. First we run two
-# epochs over the 32 pictures in `few`, in three ways. The third has an option that we explain
-# below.
+# A batch of four takes 120 ms to read, and we let a training step take 40 ms. We run two epochs
+# over the 32 pictures in `few`, in three ways. The third is explained below.
 #
 # **Predict:** with two workers, will the run take about half as long as with none?
 
@@ -262,8 +261,8 @@ wf.show.timeline(runs, title="Workers are slow to start, and start again in ever
 #
 # We take all 96 pictures, run one epoch to start the workers, and measure the second.
 #
-# **Predict:** reading a batch takes 120 ms and a step takes 40 ms. From which number of workers on
-# does one more stop helping?
+# **Predict:** reading a batch takes 120 ms and a step takes 40 ms. How many workers does it take
+# before one more stops helping?
 
 
 # %%
@@ -304,10 +303,10 @@ wf.show.timeline(
 )
 
 # %% [markdown]
-# Each of the six starts with two batches, and reads another only when the loop has taken one of its
-# own. That number is the **`prefetch_factor`**, 2 by default. Raising it helps when a few
-# batches are much slower than the rest. It cannot help workers that are too slow on average, and
-# all `num_workers * prefetch_factor` batches take up memory.
+# A worker stays at most two batches ahead of the loop, and then pauses: those are the gaps. The
+# limit is the **`prefetch_factor`**, 2 by default. Raising it helps when a few batches are much
+# slower than the rest. It cannot help workers that are too slow on average, and all
+# `num_workers * prefetch_factor` batches take up memory.
 #
 # Our workers only wait, and any number of processes can wait at once. Decoding a JPEG is different:
 # it occupies a processor **core**, and the machine has only so many.
@@ -318,8 +317,8 @@ wf.show.timeline(
 # workers share `cores` cores. A training step takes `step` ms on a GPU, and needs no core. All four
 # are whole numbers, and `step` and `cores` are at least 1.
 #
-# Return the smallest number of workers, at least 1, with which batches go through as fast as they
-# would with any larger number.
+# Return the smallest number of workers, at least 1, beyond which more would not make training
+# faster.
 
 
 # %% tags=["exercise"]
@@ -411,10 +410,10 @@ wf.show.tiles(
 #
 # ### Exercise 16.3: read nothing twice
 #
-# `files` is a list of file names, and `read(file)` gives the rows of one file. Write the generator
-# that a dataset's `__iter__` would return. Between them, the workers must yield every row once,
-# open every file once, and share the files as evenly as possible. It must also work without
-# workers.
+# `files` is a list of file names, and `read(file)` gives the rows of one file. Yield the rows that
+# belong to the current worker, as a dataset's `__iter__` would. Between them, the workers must
+# yield every row once, open every file once, and share the files as evenly as possible. It must
+# also work without workers.
 #
 # The checker starts no process. It makes `get_worker_info()` answer as each worker in turn.
 
@@ -450,9 +449,9 @@ wf.check("16.3", my_rows)
 # %% [markdown]
 # ## Are the random numbers still random?
 #
-# **Augmentation** changes each sample at random, so that the model never sees quite the same one
-# twice. This dataset draws two angles by which to turn a picture. One comes from a NumPy generator
-# of its own, as NumPy recommends. The other comes from PyTorch's global generator.
+# Augmentation needs new random numbers for every sample. This dataset draws two angles by which to
+# turn a picture. One comes from a NumPy random generator of its own, as NumPy recommends. The other
+# comes from PyTorch's global generator.
 
 # %%
 source = """
@@ -490,10 +489,10 @@ title = "The dataset's own generator repeats in every worker and every epoch"
 wf.show.tiles(drawn, color_by={first_angle: "the first angle drawn"}.get, title=title)
 
 # %% [markdown]
-# The dataset's own generator gave four angles in 16 draws. It was copied along with the dataset,
-# so both workers start at the same place in its sequence. The original never draws, so the next
-# epoch's workers start there again. Leaving out the seed would not help: the copies would still be
-# equal.
+# The dataset's own generator gave only four different angles in 16 draws. It was copied along with
+# the dataset, so both workers start at the same place in its sequence. The original never draws, so
+# the next epoch's workers start there again. Leaving out the seed would not help: the copies would
+# still be equal.
 #
 # The global generator repeats an angle only by chance, because the loader looks after it. For each
 # new set of workers it draws a number, and gives each worker that number plus its id as
@@ -572,11 +571,11 @@ title = "Every worker pays for the list again"
 wf.show.bars(sizes, axis="memory of one worker (MB)", style="{:.0f}", title=title)
 
 # %% [markdown]
-# Multiply that by the number of workers. Under fork the cost comes late, and looks like a leak. A
-# forked worker shares the main process's memory until it writes to it. But Python writes a counter
-# into every object that it touches, so the worker copies the list bit by bit as the epoch goes on.
-# Reading an array writes nothing into its data. **Keep long lists in a NumPy array or in a
-# `datasets` table.**
+# Under spawn, each worker takes that much from the start. Under fork the cost comes late, and looks
+# like a leak. A forked worker shares the main process's memory until it writes to it. But Python
+# writes a counter into every object that it touches, so the worker copies the list bit by bit as
+# the epoch goes on. Reading an array writes nothing into its data. **Keep long lists in a NumPy
+# array or in a `datasets` table.**
 #
 # One option is left. With an NVIDIA GPU, `pin_memory=True` puts each finished batch in **pinned
 # memory**, which the operating system may not move. From there,

@@ -111,14 +111,14 @@ assert held["streamed, 25,000 rows"] < held["loaded, 25,000 rows"] / 4
 wf.show.bars(held, axis="most memory held (MB)", title="A stream holds only a few pieces at a time")
 
 # %% [markdown]
-# Loading ten times the rows takes ten times the memory. A stream lets go of each piece when it has
-# been read, so what it holds depends on the size of the pieces.
+# A stream lets go of each piece when it has been read, so only the size of a piece matters. Our
+# shards are so small that each is one piece.
 #
 # ## Which process gets which rows?
 #
 # In **data-parallel** training, several processes each hold a copy of the model. Each is called a
-# **rank**, and usually has one GPU. In every step, each rank takes a batch of its own, and they
-# average their gradients, so that the copies stay equal.
+# **rank**, and usually has one GPU. Their number is the **world size**. In every step, each rank
+# takes a batch of its own, and they average their gradients, so that the copies stay equal.
 #
 # For a dataset with an index, `DistributedSampler` gives each rank its share of the indices.
 #
@@ -182,8 +182,8 @@ wf.check("17.1", overall_accuracy)
 
 # %% [markdown]
 # A stream has no indices. `split_dataset_by_node` deals out whole shards to the ranks, and in a
-# `DataLoader` each rank's shards are dealt out again to its workers. Nothing is repeated. (If the
-# ranks do not divide the number of shards, each reads them all and skips the others' rows, which is
+# `DataLoader` each rank's shards are dealt out again to its workers. (If the number of shards is
+# not a multiple of the world size, each rank reads them all and skips the others' rows, which is
 # slower.)
 
 # %%
@@ -194,9 +194,10 @@ for rank in (0, 1):
 # %% [markdown]
 # ## What if one rank runs out first?
 #
-# The ranks average their gradients with an **all-reduce**: every rank puts in a tensor, and every
-# rank gets back the sum. The call returns only when all ranks have made it. That is why the sampler
-# made the shares equal, and ours are not equal:
+# The ranks talk through `torch.distributed`, imported as `dist`. They average their gradients with
+# an **all-reduce**: every rank puts in a tensor, and every rank gets back the sum. The call returns
+# only when all ranks have made it. That is why the sampler made the shares equal, and ours are not
+# equal:
 
 # %%
 steps = [("step", 1), ("all-reduce", 1.5)] * 2
@@ -209,8 +210,9 @@ wf.show.lanes(
 
 # %% [markdown]
 # The job hangs until a time limit ends it, or fails when rank 1 exits. Stopping both ranks early
-# would lose rows. So we let a rank that has run out take part with **empty batches**. Before each
-# step the ranks add up their rows, and they all stop when the sum is zero.
+# would lose rows. So we let a rank that has run out take part with **empty batches**, made by the
+# `collate` that we write next. Before each step the ranks add up their rows, and they all stop when
+# the sum is zero.
 
 
 # %%
@@ -224,9 +226,6 @@ def in_step(loader):
 
 
 # %% [markdown]
-# PyTorch's `model.join()` solves the same problem. But there the finished rank leaves the loop, and
-# we will need every rank inside it to save our progress.
-#
 # The collate function decodes the rows, and augments each picture by moving it up to one pixel. It
 # seeds a generator with the row's id, for a reason that the next section gives.
 
@@ -279,9 +278,9 @@ print(f"plain stream:   {2500 - len(set(plain))} rows never came")
 print(f"shuffle buffer: {2500 - len(set(mixed))} rows never came")
 
 # %% [markdown]
-# The rows that were waiting in the buffer are lost, because the saved place does not include them.
-# (The library logs a warning about the buffer, which we hid.) That is why we shuffled the rows when
-# we wrote them.
+# Rows that were waiting in the buffer are lost, because the saved place does not include them. How
+# many depends on the version of `datasets`, and some versions also repeat a few. (The library logs
+# a warning, which we hid.) So we use no buffer, and shuffled the rows when we wrote them.
 #
 # Random generators are not in the saved place either. Restarted workers would begin their draws
 # again, and give each picture another move. **Make a row's randomness depend on the row**, as
@@ -499,8 +498,7 @@ print("train.py has", len(functions), "functions")
 # the **loopback** address, 127.0.0.1, by which a machine talks to itself.
 #
 # Even so, `torchrun` listens on every network interface while it runs, and asks for no password.
-# Use it only on a network that you trust. Here it ends within seconds, and `wf.deadline` stops
-# whatever is left.
+# Use it only on a network that you trust.
 
 
 # %%
@@ -622,9 +620,10 @@ assert all(same.values())
 same
 
 # %% [markdown]
-# The weights are equal to the last bit. Two conditions apply. You must resume with the same numbers
-# of ranks and workers, since each saved place belongs to one of them. And a model that draws random
-# numbers itself, as dropout does, also needs each rank's `torch.get_rng_state()` in the checkpoint.
+# The weights are equal to the last bit. (With more than two ranks, rounding may differ.) You must
+# resume with the same numbers of ranks and workers, since each saved place belongs to one of them.
+# And a model that draws random numbers itself, as dropout does, also needs each rank's
+# `torch.get_rng_state()` in the checkpoint.
 #
 # ## What changes on several machines?
 #
@@ -638,7 +637,7 @@ same
 # ```
 #
 # Only the first node keeps the checkpoint. After a crash, run both lines again. Four ranks make a
-# step of 400 rows in place of 200, and their eight workers need at least eight shards.
+# step of 400 rows in place of 200, and it takes eight shards to keep their eight workers busy.
 #
 # If the ranks cannot reach each other, name the network interface in the environment variable
 # `GLOO_SOCKET_IFNAME`. For GPUs, use `"nccl"` in place of `"gloo"`, and move the model and tensors

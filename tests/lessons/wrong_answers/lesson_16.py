@@ -59,6 +59,7 @@ WRONG = {
         "A lambda": lambda collate, width: lambda samples: collate(samples, width),
         "only inside your function": nested,
         "defined in this notebook": InACell,
+        "collate itself": lambda collate, width: collate,
         "by its name": lambda collate, width: partial(collate, width),
         "the width that you are given": lambda collate, width: partial(collate, width=4),
     },

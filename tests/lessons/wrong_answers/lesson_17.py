@@ -13,6 +13,7 @@ WRONG = {
     "17.1": {
         "mean of the ranks": lambda results: mean(accuracy(rank) for rank in results if rank),
         "more than once": lambda results: accuracy(sum(results, [])),
+        "a percentage": lambda results: 100 * accuracy(dict(sum(results, [])).items()),
         "Divide the number": lambda results: 0.9,
     },
     "17.2": {
@@ -26,6 +27,7 @@ WRONG = {
         "would overlap": lambda files, epoch: default_rng().permutation(sorted(files)),
         "What must come before": lambda files, epoch: default_rng(epoch).permutation(files),
         "depend on `epoch`": lambda files, epoch: default_rng(0).permutation(sorted(files)),
+        "in place": lambda files, epoch: default_rng(epoch).shuffle(sorted(files)),
         "exactly once": lambda files, epoch: default_rng(epoch).choice(files, len(files)),
     },
 }

@@ -49,6 +49,11 @@ def with_width(answer: Any) -> str:
         result = attempt(answer, collate, width)
         if not callable(result):
             raise NotYet(f"Return something that a loader can call. You returned {result!r}.")
+        if result is collate:
+            raise NotYet(
+                "That is collate itself, and a loader would call it without a width.\n"
+                "Which object from functools can hold a function and an argument?"
+            )
         sent = io.BytesIO()
         _AsForSpawn(sent).dump(result)
         try:
@@ -128,7 +133,10 @@ def my_rows(answer: Any) -> str:
                 "Divide the files among the workers, and not their rows."
             )
         if max(opened) - min(opened) > 1:
-            raise NotYet(f"{setting}, they opened {opened} files. Share them more evenly.")
+            raise NotYet(
+                f"{setting}, they opened {opened} files. Share them more evenly.\n"
+                "What if the workers took the files in turns?"
+            )
     return "Each file is opened by one worker, so every row comes once and no reading is wasted."
 
 

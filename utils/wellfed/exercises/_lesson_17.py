@@ -31,8 +31,10 @@ def overall_accuracy(answer: Any) -> str:
             cause = (
                 "That is the mean of the ranks' accuracies. Do all ranks have equally many rows?"
             )
+        elif _near(got, 100 * right):
+            cause = "That is a percentage. Return a number from 0 to 1."
         else:
-            cause = "Divide the number of different rows that are correct by that of all of them."
+            cause = "Count each id once. Divide the number of correct ids by the number of ids."
         raise NotYet(
             f"For {results}, you gave {float(got):.3f}, and one process finds {right:.3f}.\n{cause}"
         )
@@ -94,7 +96,15 @@ def shard_order(answer: Any) -> str:
 
 
 def _order(answer: Any, files: list[str], epoch: int) -> tuple[str, ...]:
-    result = attempt(answer, list(files), epoch)
+    def call(*args: Any) -> Any:
+        if (result := answer(*args)) is None:
+            raise NotYet(
+                "Your function returned None, as `shuffle` does: it changes a list in place.\n"
+                "Do you return the list itself?"
+            )
+        return result
+
+    result = attempt(call if callable(answer) else answer, list(files), epoch)
     order = tuple(map(str, result)) if isinstance(result, Iterable) else ()
     if sorted(order) != sorted(files):
         raise NotYet(
