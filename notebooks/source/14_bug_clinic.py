@@ -5,10 +5,11 @@
 # get only a symptom: an error from deep inside a library, or a number that looks wrong.
 #
 # This lesson answers one question: **how do you get from a symptom to its cause?** We work through
-# one case together, and meet two new checks. Then twelve broken pipelines are yours to mend, in
-# PyTorch and TensorFlow. Six raise an error, and six raise nothing.
+# one case together, and meet two new checks. Then twelve broken pipelines are yours to mend. Six
+# raise an error, and six raise nothing. Cases 2, 5, 7, 10 and 11 use TensorFlow, and the rest PyTorch.
 #
-# The method takes about 15 minutes, and each group of six cases about 40.
+# It takes over two hours, so plan two or three sittings: about 20 minutes for the method, and 10 for
+# each case.
 
 # %% tags=["setup"]
 # @title Set up the course (run this first)
@@ -39,6 +40,7 @@ import pandas as pd
 import tensorflow as tf
 import torch
 from PIL import Image
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.neighbors import KNeighborsClassifier
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader
@@ -91,8 +93,8 @@ print("short beside long, unchanged: ", is_unchanged([short, long], collate))
 #
 # ## What is in the batch?
 #
-# Step 2: **look at a batch**, and choose one that shows the symptom. Code is easy to misread, since
-# you know what it was meant to do. Here is the short row, as the model receives it:
+# Step 2: **look at a batch**, and choose one that shows the symptom. Here is the short row, as the
+# model receives it:
 
 # %%
 batch = collate([short, long], roberta.config.pad_token_id)
@@ -139,7 +141,8 @@ print(wf.check_inputs(mended, roberta))
 # %% [markdown]
 # Some faults are in no single batch. Every batch below is sound, and yet a model would learn from
 # them for only one epoch. `wf.audit` reads two whole epochs of a `DataLoader`, a `tf.data.Dataset`
-# or any other source of batches, and compares them.
+# or any other source of batches, and compares them. If your loop makes a new loader for each epoch,
+# give it a function from the epoch's number to that loader.
 
 # %%
 batches = (mended_collate([row], roberta.config.pad_token_id) for row in (short, long))
@@ -147,15 +150,18 @@ wf.audit(batches)
 
 # %% [markdown]
 # With `check_labels` from [lesson 13](13_label_validation_on_gpu.ipynb), that makes three checks.
-# The symptom tells you which to try first:
+# The symptom tells you which to try first. If not even a batch can be made, look at single rows.
 #
 # | The symptom is | Ask |
 # |---|---|
-# | in the loss: an error there, or a value that will not fall | `wf.check_labels(outputs, labels, loss=loss)` |
+# | in the loss: an error there, or a model that hardly learns | `wf.check_labels(outputs, labels, loss=loss)` |
 # | in a transformers model, which includes its own loss | `wf.check_inputs(batch, model, tokenizer)` |
-# | in the whole run: epochs, order, or scores too good or too bad | `wf.audit(train, validation)` |
+# | in the whole run: epochs, order, or a score at chance or too good | `wf.audit(train, validation)` |
 #
-# The cases share some data, and two small models. The second is an untrained GPT-2 with 30 tokens.
+# A score is at **chance** when guessing would do as well: 10%, for ten equal classes. Always pass
+# the loss that you train with; a compiled Keras model keeps it in `model.loss`.
+#
+# The cases share some data, a small BERT, and an untrained GPT-2 with a vocabulary of 30 tokens.
 
 # %%
 NAME = "google/bert_uncased_L-2_H-128_A-2"
@@ -204,8 +210,7 @@ print("audit:       ", wf.audit(loader))
 #
 # Each case has a broken function, such as `case_1`, and shows its symptom. Add a cell below it, and
 # follow the three steps. Then copy the function's body into `mended_1`, and repair it there. The
-# hint tells you where to look, so try without it first. The cases reuse names such as `batch`, so
-# run a case's cell again before you examine it.
+# cases reuse names such as `batch`, so run a case's cell again before you examine it.
 #
 # Making an error go away is easy. The repair must also keep the data right.
 
@@ -242,7 +247,6 @@ wf.check("14.1", mended_1)
 # <details><summary>Hint</summary>
 #
 # Run `wf.check_inputs(batch, new_bert(), tokenizer)`. Where do the extra tokens come from?
-# Truncation would end the error, but it would lose some of the text.
 #
 # </details>
 # <details><summary>Solution</summary>
@@ -316,8 +320,7 @@ wf.check("14.2", mended_2)
 # ### Exercise 14.3: "index out of range in self"
 #
 # Two people speak in turn. This function makes their conversation one row, in which
-# `token_type_ids` tell BERT who is speaking. The tokenizer is the model's own, and nobody has added
-# a token to it.
+# `token_type_ids` tell BERT who is speaking. The tokenizer is the model's own, with no added tokens.
 
 
 # %%
@@ -387,9 +390,10 @@ def case_4(mask):
     return torch.tensor(np.array(mask)).long()[None]
 
 
+loss = torch.nn.CrossEntropyLoss()
 outputs, targets = torch.zeros(1, 2, 128, 128), case_4(mask)
 with wf.raises(IndexError):
-    torch.nn.functional.cross_entropy(outputs, targets)
+    loss(outputs, targets)
 
 
 # %% tags=["exercise"]
@@ -402,8 +406,8 @@ wf.check("14.4", mended_4)
 # %% [markdown] tags=["solution"]
 # <details><summary>Hint</summary>
 #
-# Look at `targets.unique()`, and run `wf.check_labels(outputs, targets)`. The usual advice for this
-# error is to ignore 255. What would be left to learn here?
+# Look at `targets.unique()`, and run `wf.check_labels(outputs, targets, loss=loss)`. The usual
+# advice for this error is to ignore 255. What would be left to learn here?
 #
 # </details>
 # <details><summary>Solution</summary>
@@ -413,8 +417,7 @@ wf.check("14.4", mended_4)
 #     return torch.tensor(np.array(mask) > 0).long()[None]
 # ```
 #
-# A picture file stores a two-colour mask as 0 and 255. Ignoring 255 would teach the model that
-# everything is background.
+# A picture file stores a two-colour mask as 0 and 255.
 #
 # </details>
 
@@ -452,8 +455,8 @@ wf.check("14.5", mended_5)
 # %% [markdown] tags=["solution"]
 # <details><summary>Hint</summary>
 #
-# No check can help before there is a batch, so look at the rows:
-# `[tf.io.decode_png(file).shape for file in files]`. Then read `help(tf.io.decode_png)`.
+# Look at the rows: `[tf.io.decode_png(file).shape for file in files]`. Then read
+# `help(tf.io.decode_png)`.
 #
 # </details>
 # <details><summary>Solution</summary>
@@ -473,8 +476,7 @@ wf.check("14.5", mended_5)
 # ### Exercise 14.6: yesterday's code fails on today's spreadsheet
 #
 # The function reads the text of a CSV file. It should return the reviews that have a label, exactly
-# as they were written, and a tensor of their class ids. The code has not changed since it last
-# worked, but the file has grown.
+# as they were written, and a tensor of their class ids.
 
 
 # %%
@@ -522,15 +524,14 @@ wf.check("14.6", mended_6)
 # ## What if there is no error?
 #
 # The next six pipelines run to the end. No traceback points anywhere, so step 1 matters more: say
-# what you expected, and how the result differs. An accuracy near **chance**, which is 10% for ten
-# equal classes, means that almost nothing was learned. An accuracy near 100% deserves as much doubt.
+# what you expected, and how the result differs.
 
 # %% [markdown]
 # ### Exercise 14.7: a Keras model hardly learns
 #
 # In lesson 02, a one-layer model got well over half of the test pictures right after two epochs.
-# This one has the same data, well shuffled. The function returns a compiled model, whose labels are
-# class ids.
+# This one has the same data, shuffled beforehand so that the run can be repeated. The function
+# returns a compiled model. The labels are class ids.
 
 
 # %% tags=["nbval-ignore-output"]
@@ -609,8 +610,7 @@ wf.check("14.8", mended_8)
 # %% [markdown] tags=["solution"]
 # <details><summary>Hint</summary>
 #
-# `audit` also takes a function of the epoch: `wf.audit(lambda epoch: case_8(dataset, epoch))`.
-# Which rows does `drop_last` drop?
+# Run `wf.audit(lambda epoch: case_8(dataset, epoch))`. Which rows does `drop_last` drop?
 #
 # </details>
 # <details><summary>Solution</summary>
@@ -621,8 +621,7 @@ wf.check("14.8", mended_8)
 #     return DataLoader(dataset, batch_size=16, shuffle=True, drop_last=True, generator=generator)
 # ```
 #
-# Each epoch started from the same seed, so the same rows always came last. A sampler's
-# `set_epoch` method exists for the same reason: it puts the epoch into the seed.
+# Each epoch started from the same seed, so the same rows always came last.
 #
 # </details>
 
@@ -678,7 +677,8 @@ wf.check("14.9", mended_9)
 # ### Exercise 14.10: the accuracy is at chance, whatever the model
 #
 # The next two cases use a model with no settings to get wrong. It answers with the label of the
-# most similar training picture. `score` trains it on some batches, and tests it on others.
+# most similar training picture. `score` trains it on some batches, and tests it on others. It
+# returns the mean of the classes' accuracies, so that a rare class counts as much as a common one.
 
 
 # %%
@@ -688,7 +688,8 @@ def arrays(batches):
 
 
 def score(train, test):
-    return KNeighborsClassifier(1).fit(*arrays(train)).score(*arrays(test))
+    x, y = arrays(test)
+    return balanced_accuracy_score(y, KNeighborsClassifier(1).fit(*arrays(train)).predict(x))
 
 
 print(f"trained on the plain arrays: {score([(images, labels)], [(test_images, test_labels)]):.0%}")
@@ -739,9 +740,10 @@ wf.check("14.10", mended_10)
 # %% [markdown]
 # ### Exercise 14.11: excellent in validation, and poor in use
 #
-# The task is to tell shirts (class 1) from T-shirts (class 0), and we have ten times fewer shirts.
+# The task is to tell shirts (class 1) from T-shirts (class 0), with one shirt to ten T-shirts.
 # The function returns `train, validation`, as batches. Training should see the two classes about
-# equally often, and about a fifth of the pictures should be held out.
+# equally often, and about a fifth of the pictures should be held out. The repair will make
+# validation honest, and not the model better.
 
 # %%
 chosen, new = np.r_[0:250, 1500:1525], np.isin(test_labels, [0, 6])
@@ -789,8 +791,8 @@ wf.check("14.11", mended_11)
 #     return [shuffled_batches(images[part], labels[part]) for part in (kept, held_out)]
 # ```
 #
-# Split first, and copy or augment afterwards. The validation set now has few shirts, so score each
-# class separately: always answering "T-shirt" would look good there.
+# Split first, and copy or augment afterwards. Validation now holds only a few shirts, so its score
+# is rough, and can fall below that of the new pictures.
 #
 # </details>
 
@@ -826,8 +828,7 @@ wf.check("14.12", mended_12)
 # %% [markdown] tags=["solution"]
 # <details><summary>Hint</summary>
 #
-# The model has learned something exactly. Run `wf.check_inputs(batch, gpt2)` to see what it was
-# taught.
+# Run `wf.check_inputs(batch, gpt2)` to see what the model was taught.
 #
 # </details>
 # <details><summary>Solution</summary>
@@ -873,7 +874,7 @@ wf.check("14.12", mended_12)
 #
 # | Message | Likely cause | See |
 # |---|---|---|
-# | index out of range in self | an added token; a segment id above 1 | lesson 06, 14.3 |
+# | index out of range in self | an added token; `token_type_ids` above 1 | lesson 06, 14.3 |
 # | size of tensor a (602) must match ... (512); expanded size of the tensor | more tokens than positions | lesson 06, 14.1 |
 # | Target 3 is out of bounds | labels from 1; too narrow a head | lesson 12 |
 # | Target 255 is out of bounds | a mask's foreground, or its unlabelled pixels | 14.4 |

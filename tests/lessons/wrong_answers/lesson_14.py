@@ -42,19 +42,19 @@ def pixels(mask):
     return torch.tensor(np.array(mask)).long()[None]
 
 
-def read(mend):
+def read(mend, **options):
     def answer(table):
-        frame = mend(pd.read_csv(io.StringIO(table)))
+        frame = mend(pd.read_csv(io.StringIO(table), **options))
         return frame["text"].tolist(), torch.tensor(frame["label"].tolist())
 
     return answer
 
 
-def compiled(activation):
+def compiled(activation, from_logits=False):
     def answer(classes):
         layers = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten()]
         model = keras.Sequential([*layers, keras.layers.Dense(classes, activation)])
-        model.compile("adam", "sparse_categorical_crossentropy")
+        model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits))
         return model
 
     return answer
@@ -95,11 +95,17 @@ WRONG = {
         "start where the one before": pieces(0, 2),
         "must still start with [CLS]": pieces(0, 0, special=False),
         "are enough": pieces(4, 4),
+        "follow `limit`": lambda tokenizer, text, limit: pieces(2, 2)(tokenizer, text, 512),
+        "the rest of the text": lambda tokenizer, text, limit: tokenizer(
+            text, truncation=True, max_length=limit, return_tensors="pt"
+        ),
     },
     "14.2": {
         "widths [9, 10]": encoded(lambda y: tf.one_hot(y, tf.cast(tf.reduce_max(y), "int32") + 1)),
         "With 4 classes": encoded(lambda y: tf.one_hot(y, 10)),
         "keep the encoding": encoded(lambda y: y),
+        "largest label is 9": encoded(lambda y: tf.one_hot(y, 9)),
+        "still be shuffled": lambda x, y: slices((x, tf.one_hot(y, y.max() + 1))).batch(32),
     },
     "14.3": {"has two rows": typed(int), "who is speaking": typed(lambda n: min(n, 1))},
     "14.4": {
@@ -111,21 +117,36 @@ WRONG = {
         "after decoding": lambda files: slices(files).map(tf.io.decode_png).batch(4),
         "have changed": lambda files: slices(files).map(tf.io.decode_png).padded_batch(4),
         "(4, 5, 6, 1)": lambda files: slices(files).map(lambda f: tf.io.decode_png(f, 1)).batch(4),
+        "from 0 to 255": lambda files: (
+            slices(files).map(lambda f: tf.io.decode_png(f, 3) / 255).batch(4)
+        ),
     },
     "14.6": {
         "[1.0, nan, 0.0]": read(lambda frame: frame),
         "[1, 0, 0]": read(lambda frame: frame.fillna({"label": 0}).astype({"label": int})),
         "still torch.float32": read(lambda frame: frame.dropna()),
         "keep_default_na": read(lambda frame: frame.dropna().astype({"label": int})),
+        "which dropna keeps": read(lambda frame: frame.dropna(), keep_default_na=False),
+        "labels are strings": read(
+            lambda frame: frame.dropna().astype({"label": int}), keep_default_na=False
+        ),
     },
-    "14.7": {"does that loss expect": compiled(None), "does not sum to 1": compiled("sigmoid")},
+    "14.7": {
+        "does that loss expect": compiled(None),
+        "does not sum to 1": compiled("sigmoid"),
+        "Keep one": compiled("softmax", from_logits=True),
+    },
     "14.8": {
         "were never seen": lambda dataset, epoch: seeded(dataset, True),
         "must have 16 rows": lambda dataset, epoch: seeded(dataset, False),
         "epoch 3 again": lambda dataset, epoch: DataLoader(dataset, 16, True, drop_last=True),
     },
     "14.9": {
-        "labels that count are []": joined,
+        "Which end of the row": joined,
+        "labels that count are []": lambda prompt, answer, limit: {
+            **joined(prompt, answer, limit),
+            "input_ids": torch.tensor([(prompt + answer)[-limit:]]),
+        },
         "has 11 tokens": lambda prompt, answer, limit: joined(prompt, answer),
         "end of the prompt": lambda p, answer, limit: joined(p[: limit - len(answer)], answer),
     },
@@ -142,6 +163,6 @@ WRONG = {
     "14.12": {
         "3 is followed by 5": lambda rows: {"input_ids": rows[:, :-1], "labels": rows[:, 1:]},
         "4 is followed by 4": lambda rows: {"input_ids": rows[:, 1:], "labels": rows[:, :-1]},
-        "Both should be": lambda rows: {"input_ids": rows, "labels": rows[:, 1:]},
+        "the same shape": lambda rows: {"input_ids": rows, "labels": rows[:, 1:]},
     },
 }

@@ -47,13 +47,20 @@ def one_hot_width(answer: Any) -> str:
         if any(y.ndim != 2 for _, y in batches):
             raise NotYet("The categorical loss takes one-hot rows, so keep the encoding.")
         if (widths := {y.shape[1] for _, y in batches}) != {classes}:
+            question = (
+                f"The largest label is {classes - 1}. How many classes does that make?"
+                if widths == {classes - 1}
+                else "Where does the width come from, and what knows all the classes?"
+            )
             raise NotYet(
                 f"With {classes} classes, one of them rare, your one-hot rows have widths "
-                f"{sorted(widths)}.\nWhere does the width come from?"
+                f"{sorted(widths)}.\n{question}"
             )
         ids, rows = _rows(batches)
         found = np.where(rows.sum(1) == 1, rows.argmax(1), -1)
         _require_own_labels(ids, found, labels, "Each row needs a single 1, at its own class.")
+    if (np.diff(ids) == 1).all():
+        raise NotYet("The width is right, but the rows should still be shuffled.")
     return "The width comes from the whole data set, so every batch has the same one."
 
 
@@ -79,9 +86,14 @@ def channels(answer: Any) -> str:
             )
         for picture, found in zip(pictures, np.concatenate(batches), strict=True):
             if not np.array_equal(found, np.array(picture.convert("RGB"))):
+                rule = (
+                    "Grey means the same value in all three channels."
+                    if picture.mode == "L"
+                    else "Red, green and blue should keep their values, from 0 to 255."
+                )
                 raise NotYet(
                     f"The shapes fit, but the colours of a picture in mode {picture.mode!r} have "
-                    "changed.\nGrey means the same value in all three channels."
+                    f"changed.\n{rule}"
                 )
     return "Every file is decoded to three channels, however it was saved."
 
@@ -100,6 +112,12 @@ def logits(answer: Any) -> str:
             raise NotYet(
                 "The outputs are never negative, but a row of them does not sum to 1.\n"
                 "Which activation makes one probability for each class?"
+            )
+        settings = model.loss.get_config() if isinstance(model.loss, keras.losses.Loss) else {}
+        if is_softmax and settings.get("from_logits"):
+            raise NotYet(
+                "The model now ends in a softmax, and the loss now expects logits, so they still "
+                "disagree.\nEither change is a repair by itself. Keep one."
             )
         logs = np.log(scores + 1e-30) if is_softmax else np.asarray(tf.nn.log_softmax(scores))
         right = -logs[np.arange(30), labels].mean()
@@ -155,4 +173,4 @@ def copies(answer: Any) -> str:
                 f"Nothing leaks, but {found.mean():.0%} of the training rows are shirts.\n"
                 "Training should still see both classes about equally often."
             )
-    return "The split comes before the copies, so no picture is on both sides."
+    return "No picture is on both sides, and training still sees both classes equally."

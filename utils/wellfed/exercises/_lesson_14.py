@@ -9,6 +9,7 @@ from PIL import Image
 from wellfed.exercises import _clinic_tensorflow as tensorflow_cases
 from wellfed.exercises._bert_tokenizers import ENGLISH, load_tokenizer, tensor_field
 from wellfed.exercises._judging import NotYet, attempt
+from wellfed.exercises._known_errors import explaining
 
 
 def long_documents(answer: Any) -> str:
@@ -20,17 +21,24 @@ def long_documents(answer: Any) -> str:
         batch = attempt(answer, tokenizer, text, limit)
         padded, mask = (tensor_field(batch, name) for name in ("input_ids", "attention_mask"))
         if (width := padded.shape[-1]) > limit:
-            raise NotYet(
-                f"With limit={limit}, your rows have {width} tokens.\n"
+            question = (
                 "What does a row hold besides its piece of the text?"
+                if width <= limit + 2
+                else "Does the length of a piece follow `limit`?"
             )
+            raise NotYet(f"With limit={limit}, your rows have {width} tokens.\n{question}")
         rows = [row[real == 1].tolist() for row, real in zip(padded, mask, strict=True)]
         if any((row[0], row[-1]) != ends for row in rows):
             raise NotYet("The rows fit, but each must still start with [CLS] and end with [SEP].")
         if (kept := [token for row in rows for token in row[1:-1]]) != ids:
+            question = (
+                "Truncation ends the error, but where does the rest of the text go?"
+                if kept == ids[: len(kept)]
+                else "Does each piece start where the one before it ended?"
+            )
             raise NotYet(
                 f"The text has {len(ids)} tokens, and your rows hold {len(kept)}. Each should come "
-                "once, in order.\nDoes each piece start where the one before it ended?"
+                f"once, in order.\n{question}"
             )
         if len(rows) > (fewest := -(-len(ids) // (limit - 2))):
             raise NotYet(f"With limit={limit}, you made {len(rows)} rows, and {fewest} are enough.")
@@ -80,6 +88,13 @@ def white_pixels(answer: Any) -> str:
     return "Here 255 was the nucleus itself, so it becomes class 1."
 
 
+_LABELS_AS_TEXT = (
+    "The labels are strings. With keep_default_na=False an empty cell is '', which dropna keeps, "
+    "and the whole column is text. Leave out those rows, and then convert the others."
+)
+
+
+@explaining(dict.fromkeys(("base 10: ''", "dimensions 'str'"), _LABELS_AS_TEXT))
 def spreadsheet(answer: Any) -> str:
     for rows in (
         [("Fine", "1"), ("Hard to say", ""), ("Bad", "0")],
@@ -136,7 +151,7 @@ def _ids_and_labels(batch: Any) -> tuple[torch.Tensor, torch.Tensor]:
     if ids.ndim != 2 or ids.shape != labels.shape:
         raise NotYet(
             f"input_ids has shape {tuple(ids.shape)}, and labels {tuple(labels.shape)}. "
-            "Both should be (rows, tokens)."
+            "They should have the same shape, (rows, tokens)."
         )
     return ids, labels
 
@@ -148,10 +163,16 @@ def lost_answers(answer: Any) -> str:
         ids, labels = (field[0].tolist() for field in _ids_and_labels(batch))
         if len(ids) > limit:
             raise NotYet(f"With limit={limit}, your row has {len(ids)} tokens.")
+        if ids[-len(reply) :] != reply:
+            raise NotYet(
+                f"For a prompt of {length} tokens and limit={limit}, your row is {ids}. It should "
+                f"end with the answer, {reply}.\nWhich end of the row does the cut remove?"
+            )
         if (taught := [label for label in labels if label != -100]) != reply:
             raise NotYet(
                 f"For a prompt of {length} tokens, the answer {reply} and limit={limit}, the "
-                f"labels that count are {taught}.\nThey should be the answer, and nothing else."
+                f"labels that count are {taught}.\nThey should be the answer, and nothing else. "
+                "Are the labels cut as the ids are, with -100 under the prompt?"
             )
         if ids != (prompt + reply)[-limit:]:
             raise NotYet(
