@@ -21,6 +21,10 @@ def numbered(start):
         ("评论内容（中文）,情感标签\n" + BODY, ""),
         ("評價,標籤\n" + BODY, ""),
         (CSV.replace(",", "，"), ""),
+        (CSV.replace(",", "；"), ""),
+        ("text_a,评价类型\n" + BODY, ""),
+        (CSV.rstrip() + "\x1a", ""),
+        (CSV + "Hm,-\nEh,？\nOh,#SPILL!\nAh,-\n", "lines 6-9: no label"),
         (CSV.replace(",", "|"), ""),
         (CSV.replace(",", ", "), ""),
         (CSV.replace("\n", ",\n"), ""),
@@ -130,6 +134,10 @@ def test_line_numbers_count_blank_lines_and_breaks_in_text(read):
         (["Zebra", "apple", "e\u0301", "é"], ["apple", "Zebra", "é"], [1, 0, 2, 2]),
         (["None", "Mild", "NA"], ["Mild", "NA", "None"], [2, 0, 1]),
         ([' "a"', "a", "'b'"], ["a", "b"], [0, 0, 1]),
+        (["+", "-", "0"], ["0", "+", "-"], [1, 2, 0]),
+        (["–1", "-1", "'1", '="1"', "\u200e1"], ["-1", "1"], [0, 0, 1, 1, 1]),
+        (["so so", "so so", "so_so", "So-so", "1-2"], ["1-2", "so so"], [1, 1, 1, 1, 0]),
+        (["TRUE", "1", "false"], ["0", "1"], [1, 1, 0]),
         (["A+", "A", "A-"], ["A", "A+", "A-"], [1, 0, 2]),
     ],
 )
@@ -163,6 +171,10 @@ def test_a_stray_quote_in_an_unquoted_file_is_text(read, separator, text):
         (CSV + BODY * 50 + "Good, yes, really,pos\n", "line 206 has 4 cells"),
         (CSV.replace("\n", ",\n") + "Good, really,pos,\n", "line 6 has 4 cells"),
         ("label,text\n1,a, b\n0,c\n", "line 2 has 3 cells"),
+        ("label,text,note\n1,a,\n0,b, c,\n1,d,\n0,e,\n", "line 3 has 4 cells"),
+        (CSV + "label,text\npos,Fine\n", "line 6 is a second header"),
+        ('"text,label"\n"a,1"\n', "single cell.* Text to Columns"),
+        ("day,label\n" + "".join(f"2024-03-1{i},a\n" for i in range(5)), "Pass text="),
         ("text,sentiment,stars\na,pos,5\n", "'sentiment' .* 'stars' .* Pass label="),
         ("text,text,label\na,b,5\n", "position 0.*position 1.* Pass text="),
         ("a,b,c\nx,y,z\nu,v,w\n", "has 'a', 'b', 'c'. Pass text= and label="),
@@ -185,9 +197,74 @@ def test_what_is_not_plain_is_refused_with_its_cause(read, content, message):
         read(content)
 
 
+SENTENCES = {
+    "en": ["It works well", "It broke at once", "I like it a lot", "Far too slow"],
+    "zh": ["房间非常干净", "质量实在太差了", "物流很快，包装完好", "用了两天就坏了"],
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+@pytest.mark.parametrize("language", SENTENCES)
+@pytest.mark.parametrize("cells", [[3, 0, 12, 7], ["yes", "no"] * 2, ["c_1", "c_2", "c_3", "c_4"]])
+def test_a_misleading_name_does_not_choose_the_text(read, name, language, cells):
+    frame = pd.DataFrame({"Comments": cells, "Title": SENTENCES[language], "label": [1, 0] * 2})
+    with pytest.raises(ValueError, match="'Comments' holds no sentences, and 'Title'.* text="):
+        read(WRITERS[name](frame), name)
+    assert read(WRITERS[name](frame), name, text="Comments")[0][0] == (str(cells[0]), "1")
+
+
+def test_a_column_called_text_is_trusted_unless_the_labels_are_the_sentences(read):
+    frame = pd.DataFrame({"text": list("abcd"), "label": [1, 0] * 2, "note": SENTENCES["en"]})
+    assert read(frame.to_csv())[0][0] == ("a", "1")
+    with pytest.raises(ValueError, match="'text' holds no sentences, and 'label'"):
+        read(frame.assign(label=SENTENCES["en"]).to_csv())
+
+
+def test_the_name_of_a_label_is_not_the_text(read):
+    assert read("sentence,label,label_text\nFine,1,pos\n") == ([("Fine", "1")], "")
+
+
+def test_an_example_that_reads_like_a_header(read):
+    texts = [*SENTENCES["zh"], "没有内容", *SENTENCES["zh"][:3]]
+    rows = list(zip(texts, ["负面情感", "正面情感"] * 4, strict=True))
+    assert read("".join(f"{text}\t{label}\n" for text, label in rows))[0] == rows
+
+
+@pytest.mark.parametrize(
+    ("labels", "warning"),
+    [
+        (["0.1", "0.23", "0.5", "0.77", "0.9"], "no other row has the label"),
+        (["5", "5 stars", "1"] * 2, "some are numbers, and some are not, such as '5 stars'"),
+    ],
+)
+def test_labels_that_may_not_be_classes_are_pointed_out(read, labels, warning):
+    rows, said = read("text,label\n" + "".join(f"a,{label}\n" for label in labels))
+    assert [label for _, label in rows] == labels and warning in said
+
+
+@pytest.mark.parametrize(("rows", "state"), [(0, "visible"), (2, "hidden")])
+def test_a_template_or_a_hidden_sheet_is_passed_over(read, rows, state):
+    def write(path):
+        with pd.ExcelWriter(path) as book:
+            FRAME.head(rows).to_excel(book, sheet_name="Old")
+            FRAME.to_excel(book, sheet_name="Data")
+            book.book.active = 1
+            book.sheets["Old"].sheet_state = state
+
+    assert read(write, "a.xlsx")[0] == ROWS
+
+
+@pytest.mark.parametrize("lines", [True, False])
+def test_two_json_exports_in_one_file(read, lines):
+    parts = FRAME[:2], FRAME[2:].rename(columns=str.title)
+    content = "\n".join(part.to_json(orient="records", lines=lines) for part in parts)
+    assert read(content, "a.jsonl") == (ROWS, "")
+
+
 def test_half_an_emoji_is_reported(read):
     rows, said = read('{"text": "a", "label": 1}\n{"text": "\\ud83d", "label": 1}\n')
     assert rows == [("a", "1")] and "line 2: half of a character" in said
+    assert "line 3: half" in read('["text", "label"]\n["a", 1]\n["\\ud83d", 1]', "a.jsonl")[1]
 
 
 def test_columns_by_name_or_position(read):

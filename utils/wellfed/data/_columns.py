@@ -15,8 +15,9 @@ HEAD = 100
 _NAMES = {
     "text": (
         "text|文本",
-        r"(\w+ ){0,2}(text|review|sentence|comment|content|tweet|message|body|feedback)s?"
-        r"|description|utterance|\w{0,4}(文本|文字|评论|評論|内容|內容|句子|正文|评语|評語|留言)",
+        r"(?!label )(\w+ ){0,2}(text|review|sentence|comment|content|tweet|message|body|feedback)s?"
+        r"|text a|phrase|description|utterance"
+        r"|\w{0,4}(文本|文字|评论|評論|内容|內容|句子|正文|评语|評語|留言)",
         r"\w{0,4}(评价|評價)",
     ),
     "label": (
@@ -24,7 +25,7 @@ _NAMES = {
         r"(\w+ ){0,2}(label|sentiment|rating|polarity)s?|class|category|target|stars?|score|intent"
         r"|emotion|类别|類別|分类|分類|\w{0,4}(标签|標籤|标注|標註|情感|情绪|情緒|倾向|傾向|极性|極性"
         r"|评分|評分|星级|星級)",
-        r"\w{0,4}(评价|評價)",
+        r"\w{0,4}(评价|評價)(类型|類型|等级|等級|结果|結果)?",
     ),
 }
 
@@ -58,8 +59,16 @@ def named_header(rows: Any, wanted: Wanted) -> int | None:
         text, label = (matches(row, role, name) for role, name in wanted.items())
         return bool(text and label) and len({*text, *label}) > 1
 
+    def has_a_class(row: Sequence[Any]) -> bool:
+        """An example can read like a header, but then other texts have its label too."""
+        text, label = (matches(row, role, name)[0] for role, name in wanted.items())
+        whole = (other for other in rows[:HEAD] if len(other) > max(text, label))
+        return len({str(other[text]) for other in whole if other[label] == row[label]}) > 2
+
     if not all(isinstance(name, int) for name in wanted.values()):
-        for at in (at for at, row in enumerate(rows[:HEAD]) if names_both(row)):
+        for at in (i for i, row in enumerate(rows[:HEAD]) if names_both(row)):
+            if wanted["label"] is None and has_a_class(rows[at]):
+                continue
             below = rows[min(at + 1, len(rows) - 1)]
             return at + (filled(below) > filled(rows[at]) and names_both(below))
     return None
@@ -87,13 +96,42 @@ def choose(top: Any, below: Any, wanted: Wanted, notes: list[str]) -> tuple[int,
         if all(columns in ([], [guessed]) for columns, guessed in pairs):
             notes.append(f"Going by their content, it read text={guess[0]}, label={guess[1]}.")
             return guess
+    if filled(top) == 1 and re.search(r"\w[,;\t] ?\w", listed.replace("\\t", "\t")):
+        raise ValueError(
+            f"each row is a single cell, such as {listed}. Give the labels a column of their own. "
+            "If they are in that cell, split it with a spreadsheet's Text to Columns."
+        )
     if not all(found.values()) or found["text"] == found["label"]:
         unknown = [role for role in found if not found[role]] or list(found)
         raise ValueError(
             f"it is not plain which column holds the {' and which the '.join(unknown)}. The top "
             f"row has {listed}. Pass {'= and '.join(unknown)}= a name, or a position from 0."
         )
-    return found["text"][0], found["label"][0]
+    text, label = found["text"][0], found["label"][0]
+    if wanted["text"] is None:
+        _require_likely_text(top, below[:1000], text, label)
+    return text, label
+
+
+def _require_likely_text(top: Any, rows: Any, text: int, label: int) -> None:
+    """A name can mislead: "Comments" may hold a count, while the sentences are elsewhere."""
+    if any(_is_sentence(cell) for cell in rows[:, text]):
+        return
+    for at in [label] if re.fullmatch(_NAMES["text"][0], _fold(top[text])) else range(len(top)):
+        sentences = {str(cell) for cell in rows[:, at] if _is_sentence(cell)}
+        if len(sentences) > max(2, 0.7 * sum(filled([cell]) for cell in rows[:, at])):
+            raise ValueError(
+                f"the column {top[text]!r} holds no sentences, and {top[at]!r} (position {at}) "
+                "does. Pass text= and label= a name or a position."
+            )
+
+
+def _is_sentence(cell: Any) -> bool:
+    """Three words or more, where two Chinese characters count as a word."""
+    words = (
+        re.findall(r"[一-鿿]{2}|(?<!\S)[^\W\d_一-鿿]", cell[:200]) if isinstance(cell, str) else []
+    )
+    return len(words) >= 3
 
 
 def _by_content(rows: Any) -> tuple[int, int] | None:
@@ -107,6 +145,8 @@ def _by_content(rows: Any) -> tuple[int, int] | None:
     if len(columns) != 2:
         return None
     label, text = sorted(columns, key=lambda at: mean(map(len, columns[at])))
+    if not any(re.search(r"[^\W\d_]{2}|[一-鿿]", cell) for cell in columns[text]):
+        return None  # Dates, times and amounts are not texts.
     kinds = len(set(map(_labels.key, columns[label])))
     return (text, label) if kinds < len(set(columns[text])) and kinds <= 0.7 * len(rows) else None
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from wellfed.data import _columns
 
-_SEPARATORS = "\t;,|，"
+_SEPARATORS = "\t;,|，；"
 _LINE_END = re.compile(r"\r\n?|\n")
 _QUOTE_FIX = 'Quote the whole text, with no space outside, and double inner quotes: "a ""b"" c".'
 
@@ -99,13 +99,19 @@ def align(top: Any, rows: np.ndarray) -> np.ndarray:
     return np.roll(top, 1) if is_shifted else top
 
 
-def require_whole_rows(top: Any, rows: Any, lines: Any, label: int, separator: str) -> None:
+def require_whole_rows(
+    top: Any, rows: Any, lines: Any, text: int, label: int, separator: str
+) -> None:
     """Raise at the first row that a stray separator has split, or stray quotes have merged."""
     width = max(at for at, name in enumerate(top) if name is not None) + 1
     counts = Counter(rows[:, label])
     long = np.flatnonzero(pd.notna(rows[:, width:]).any(axis=1))
     for at in long:
-        shifted = len(long) < len(rows) / 2 and counts[rows[at, label]] == 1
+        # An empty last cell hides a split, which then shows in the label or after the text.
+        moved = counts[rows[at, label]] == 1 or (
+            label < text and _columns.filled(rows[at, text + 1 :])
+        )
+        shifted = len(long) < len(rows) / 2 and moved
         if _columns.filled(rows[at, width:]) or (shifted and _columns.filled(rows[at])):
             raise ValueError(
                 f"line {lines[at]} has {pd.notna(rows[at]).sum()} cells, and the top row has "

@@ -83,14 +83,21 @@ def _workbook(path: Path, wanted: _columns.Wanted, notes: list[str]) -> Table:
         _require_small(sum(part.file_size for part in archive.infolist()))
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # They are about styles.
-        frames = pd.read_excel(
-            file, None, header=None, dtype=object, na_filter=False, engine="openpyxl"
-        )
+        with pd.ExcelFile(file, engine="openpyxl") as book:
+            frames = pd.read_excel(book, None, header=None, dtype=object, na_filter=False)
+            hidden = {
+                sheet.title for sheet in book.book.worksheets if sheet.sheet_state != "visible"
+            }
     sheets = {name: frame.to_numpy() for name, frame in frames.items() if frame.size}
     if not sheets:
         raise ValueError("every sheet is empty. Save or download it again.")
-    named = [name for name in sheets if _columns.named_header(sheets[name], wanted) is not None]
-    chosen = named[0] if named else max(sheets, key=lambda name: sheets[name].size)
+
+    def merit(name: Any) -> tuple[bool, bool, int]:
+        header = _columns.named_header(sheets[name], wanted)
+        is_table = header is not None and header + 1 < len(sheets[name])
+        return is_table, name not in hidden, 0 if is_table else sheets[name].size
+
+    chosen = max(sheets, key=merit)
     if others := [name for name in sheets if name != chosen]:
         notes.append(f"It read the sheet {chosen!r}, and left out {', '.join(map(repr, others))}.")
     cells = np.frompyfunc(_unescape, 1, 1)(sheets[chosen])
@@ -123,13 +130,29 @@ def _json(text: str) -> Table:
         lines.append(line)
     records = _records(values[0]) if len(values) == 1 else values
     places, unit = (lines, "line") if len(values) > 1 else (range(1, len(records) + 1), "record")
+    if len(values) > 1 and all(
+        isinstance(v, list) and v and isinstance(v[0], dict) for v in values
+    ):
+        records = [record for value in values for record in value]
+        places, unit = range(1, len(records) + 1), "record"
     if records and all(isinstance(record, list) for record in records):
         frame = pd.DataFrame([dict(enumerate(record)) for record in records], dtype=object)
         return Table(frame.where(frame.notna(), None).to_numpy(), np.array(places), unit)
     for place, record in zip(places, records, strict=True):
         if not isinstance(record, dict):
             raise ValueError(f'{unit} {place} is not like {{"text": "...", "label": "..."}}.')
-    return _with_header(pd.DataFrame(records, dtype=object), np.array(places, dtype=int), unit)
+    frame = _join_spellings(pd.DataFrame(records, dtype=object))
+    return _with_header(frame, np.array(places, dtype=int), unit)
+
+
+def _join_spellings(frame: pd.DataFrame) -> pd.DataFrame:
+    """Make one column of "text" and "Text", unless a record has both."""
+    first: dict[str, str] = {}
+    for name in list(frame.columns):
+        same = first.setdefault(name.strip().casefold(), name)
+        if same != name and not (frame[same].notna() & frame[name].notna()).any():
+            frame[same] = np.where(frame[same].notna(), frame[same], frame.pop(name))
+    return frame
 
 
 def _records(value: Any) -> list[Any]:

@@ -74,7 +74,7 @@ def _two_columns(
         notes.append(f"Left out {_where(table, above)}: above the table.")
     if table.separator:
         rows, lines = cells[start:], table.places[start:]
-        _delimited.require_whole_rows(top, rows, lines, label, table.separator)
+        _delimited.require_whole_rows(top, rows, lines, text, label, table.separator)
     return start, text, label
 
 
@@ -92,7 +92,7 @@ def _examples(table: _tables.Table, start: int, text: int, label: int, notes: li
         return [row for row, one in enumerate(labels) if one in spellings] if spellings else []
 
     leave_out("no text", (row for row, one in enumerate(texts) if not one or one.isspace()))
-    if table.has_header:  # Only JSON's escapes can spell these.
+    if not table.separator:  # Only JSON's escapes can spell these.
         halves = (row for row, one in enumerate(texts + labels) if _HALF_CHARACTER.search(one))
         leave_out("half of a character, which is not valid Unicode", halves)
     leave_out("no label", labelled(_labels.missing(set(labels[kept]))))
@@ -104,14 +104,27 @@ def _examples(table: _tables.Table, start: int, text: int, label: int, notes: li
     names, ids, sizes = _classes(labels[kept])
     lone = [row for row in labelled({one for one in ids if sizes[ids[one]] == 1}) if kept[row]]
     leave_out("a total", (row for row in lone if _TOTAL.fullmatch(texts[row])))
-    pairs = ((row, [texts[row], labels[row]]) for row in lone[:3])
     any_names = dict.fromkeys(("text", "label"))
-    leave_out("a header", (r for r, pair in pairs if _columns.named_header([pair], any_names) == 0))
+    for row in lone[:3]:
+        if _columns.named_header([[texts[row], labels[row]]], any_names) is None:
+            continue
+        if not _columns.matches([labels[row]], "label", None):
+            raise ValueError(
+                f"{_where(table, [row])} is a second header, with the columns in another order. "
+                "Put all the rows in one order."
+            )
+        leave_out("a header", [row])
     kinds = {_labels.is_number(names[i]) for i in sizes if sizes[i] > 1}
     if len(kinds) == 1:
-        odd = (row for row in lone if _labels.is_number(labels[row]) not in kinds)
+        odd = (row for row in lone if _labels.is_number(names[ids[labels[row]]]) not in kinds)
         leave_out("a lone label, a word among numbers or a number among words", odd)
-    if (lone := [row for row in lone if kept[row]]) and max(sizes.values()) >= 3:
+    elif kinds:
+        word = next(names[i] for i in sizes if sizes[i] > 1 and not _labels.is_number(names[i]))
+        notes.append(
+            f"Check the labels: some are numbers, and some are not, such as {word[:30]!r}."
+        )
+    lone = [row for row in lone if kept[row]]
+    if len(lone) >= 5 or (lone and max(sizes.values()) >= 3):
         notes.append(
             f"Check {_where(table, lone)}: kept, but no other row has the label, such as "
             f"{labels[lone[0]][:30]!r}."
