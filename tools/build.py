@@ -48,6 +48,7 @@ def execute(notebook: NotebookNode, folder: Path) -> float:
                     print(f"  cell {count} took {seconds:.0f} s, and is not tagged slow")
                 again = client.execute_cell(copy.deepcopy(cell), index)
                 _require_same(cell, again)
+                cell = again  # Later cells see what this run left behind.
             cell.execution_count = count
             for output in cell.outputs:
                 if "execution_count" in output:

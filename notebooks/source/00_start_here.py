@@ -169,8 +169,8 @@ print("CUDA GPU  ", torch.cuda.get_device_name() if torch.cuda.is_available() el
 # %% [markdown]
 # ## Where do you go from here?
 #
-# After this page come 17 lessons in four tracks. Each takes 30 to 45 minutes and runs by itself. Take
-# them in order, or start at 05 if you use only PyTorch.
+# After this page come 17 lessons in four tracks. Each runs by itself, and takes 30 to 45 minutes,
+# except the clinic, which takes two hours. Take them in order, or start at 05 if you use only PyTorch.
 #
 # | Track | Lesson | Its question |
 # |---|---|---|

@@ -229,7 +229,8 @@ for key, field in default_collate([sample, sample]).items():
 #
 # The other two need care. Python floats become `float64`, which is also NumPy's default, but a
 # model's weights are `float32`. And strings stay strings, so each class name has to become a number
-# first. A loss refuses our labels as they are:
+# first. A loss refuses our labels as they are. (`wf.raises` marks an error that we expect: it
+# prints the message, and lets the notebook go on.)
 
 # %%
 _, labels = next(iter(DataLoader(five, batch_size=2)))

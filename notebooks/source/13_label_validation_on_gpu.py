@@ -285,7 +285,7 @@ def find_faults(logits, labels, ignore_index=-100):
 # %% [markdown]
 # These rules also follow the loss more closely. -100 is allowed, unless no row is left, for then the
 # loss divides 0 by 0. `amax`, the largest value in each row, is NaN if the row holds a NaN, and
-# infinite if it holds plus infinity or is wholly masked. One masked class does not change it.
+# infinite if it holds plus infinity or is wholly masked. With one masked class it stays finite.
 #
 # Now stack the flags, and fetch them together. To stay short, this draft takes only class ids.
 

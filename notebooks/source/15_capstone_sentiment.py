@@ -39,6 +39,8 @@ wf.setup("torch")
 
 import copy
 import os
+import subprocess
+import sys
 import tempfile
 import time
 import timeit
@@ -66,7 +68,7 @@ from transformers import AutoModel, AutoTokenizer
 #
 # | Field | Takes |
 # |---|---|
-# | `DATA` | the path of a CSV, TSV, JSON, Parquet or XLSX file (in Colab, upload it in the Files pane), or the name of a data set on the Hugging Face Hub |
+# | `DATA` | the path of a CSV, TSV, JSON, Parquet or XLSX file (in Colab, upload it in the Files pane), or the name of a dataset on the Hugging Face Hub |
 # | `TEXT_COLUMN`, `LABEL_COLUMN`, `ENCODING` | nothing, unless an error asks for `text=`, `label=` or `encoding=`; then type the value alone |
 # | `MODEL` | a BERT-like model in your data's language; the second choice is tiny, and English |
 # | `TRAIN_ROWS`, `MAX_LENGTH` | the most rows to train on, and the most tokens to read of each |
@@ -86,7 +88,7 @@ SAVE_TO = ""  # @param {type:"string"}
 
 # %% [markdown]
 # `wf.read_examples` reads a table as people really save it. It finds the encoding, the separator
-# and the two columns, and warns of any row that it leaves out. Of a Hub data set we take up to
+# and the two columns, and warns of any row that it leaves out. Of a Hub dataset we take up to
 # 100,000 training rows, and pass them through the same reader.
 
 

@@ -712,5 +712,5 @@ print(*(line for line in lines if line.startswith("2 workers")), sep="\n")
 # One method checked all of it, and works on any pipeline: give each row an id, write down what the
 # model really receives, and count.
 #
-# This is the last lesson. [Lesson 14](14_bug_clinic.ipynb) has a table from symptom to cause, for
-# the next time that a pipeline of your own goes wrong.
+# This is the last lesson. [Lesson 14](14_bug_clinic.ipynb) ends with tables from symptom to cause,
+# for the next time that a pipeline of your own goes wrong.

@@ -11,7 +11,7 @@ import wellfed as wf
 from tools import editions, lessons
 
 pytest.importorskip("sphinx")
-from tools import site  # noqa: E402
+from tools import site
 
 
 @pytest.fixture(scope="module")

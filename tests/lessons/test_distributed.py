@@ -6,16 +6,21 @@ import re
 import runpy
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import nbformat
 import psutil
 import pytest
 import torch
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
 import wellfed as wf
 from tools import lessons
@@ -24,14 +29,19 @@ LESSON = lessons.SOURCES / "17_beyond_one_machine.py"
 CRASH_AT, LAST_SAVED = 8, 6
 
 
+def lesson_up_to(code):
+    notebook = lessons.read_source(LESSON)
+    (last,) = (i for i, cell in enumerate(notebook.cells) if code in cell.source)
+    notebook.cells = notebook.cells[: last + 1]
+    return notebook
+
+
 @pytest.fixture(scope="module")
 def written(tmp_path_factory):
     """The lesson's folder, after its cells have run as far as the one that writes the script."""
     folder = tmp_path_factory.mktemp("lesson") / "written"
-    notebook = lessons.read_source(LESSON)
-    (last,) = (i for i, c in enumerate(notebook.cells) if '"train.py").write_text' in c.source)
-    copy = nbformat.v4.new_code_cell(f"shutil.copytree(root, {str(folder)!r})")
-    notebook.cells = [*notebook.cells[: last + 1], copy]
+    notebook = lesson_up_to('"train.py").write_text')
+    notebook.cells.append(nbformat.v4.new_code_cell(f"shutil.copytree(root, {str(folder)!r})"))
     NotebookClient(notebook, timeout=300).execute(cwd=str(folder.parent))
     return folder
 
@@ -138,3 +148,38 @@ def test_it_resumes_after_one_rank_has_run_out(written, whole, tmp_path):
     assert [entry | {"start": 0} for entry in kept] == log_of(whole)
     # Sums of more than two floats depend on their order, which a restart may change.
     torch.testing.assert_close(result_of(nodes)["weights"], result_of(whole)["weights"])
+
+
+def is_alive(process):
+    with suppress(psutil.Error):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def interrupt_once_workers_run(kernel, older):
+    """Press the stop button, and return the processes that the cell had started by then."""
+    give_up = time.monotonic() + 170
+    while time.monotonic() < give_up:
+        started = set(kernel.children(recursive=True)) - older
+        with suppress(psutil.Error):
+            if any("--multiprocessing-fork" in process.cmdline() for process in started):
+                kernel.send_signal(signal.SIGINT)
+                return started
+        time.sleep(0.2)
+    raise TimeoutError("no worker started")
+
+
+def test_an_interrupted_cell_leaves_no_rank_or_worker_behind(tmp_path):
+    notebook = lesson_up_to("def torchrun(")
+    # The first deadline starts Python's resource tracker, which lives as long as the kernel.
+    added = ["with wf.deadline(9): print(os.getpid())", 'torchrun(".", "stopped")']
+    notebook.cells += map(nbformat.v4.new_code_cell, added)
+    client = NotebookClient(notebook, timeout=300)
+    with client.setup_kernel(cwd=str(tmp_path)), ThreadPoolExecutor() as pool:
+        for index, cell in enumerate(notebook.cells[:-1]):
+            client.execute_cell(cell, index)
+        kernel = psutil.Process(int(cell.outputs[0].text))
+        started = pool.submit(interrupt_once_workers_run, kernel, set(kernel.children()))
+        with pytest.raises(CellExecutionError, match="KeyboardInterrupt"):
+            client.execute_cell(notebook.cells[-1], index + 1)
+        assert len(started.result()) >= 4 and not any(map(is_alive, started.result()))

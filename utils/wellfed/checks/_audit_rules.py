@@ -179,7 +179,7 @@ def validation_leak(train: list[Epoch], held: list[Epoch], distinct: bool) -> Fi
     span = f", counted over {len(held)} epochs," if len(rows) > len(held[0]) else ""
     if natural:
         cause = "The training rows have duplicates too, so copies probably fell on both sides."
-        fix = "drop duplicates before you split. If different rows can be equal, pass key."
+        fix = "split distinct rows, and only then copy any. If different rows can match, pass key."
     else:
         cause = "Probably take() and skip() follow a shuffle, which draws a new split in each "
         cause += (

@@ -88,8 +88,8 @@ def tensors(inputs: Inputs) -> Iterator[Finding]:
             fix = "take [0] of each field before you stack the rows."
         yield error("input-shape", f"{main} has shape {shape}, not ({needed}).", cause, fix)
     for name, value in fields.items():
-        if needed := _needed_dtype(name, value, weight):
-            cause, fix = f"The model needs {needed} there.", f"make it {needed} when you collate."
+        if dtype := _needed_dtype(name, value, weight):
+            cause, fix = f"The model needs {dtype} there.", f"make it {dtype} when you collate."
             yield error("input-dtype", f"{name} is {kind(value)}.", cause, fix)
         if not _fits(inputs, name, tuple(value.shape)):
             evidence = f"{name} has shape {tuple(value.shape)}, but {main} has {shape}."

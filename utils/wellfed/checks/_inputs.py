@@ -57,7 +57,7 @@ class Inputs:
         self.moves_batch |= hasattr(self.core, "hf_device_map")
         self.own_forward = not from_library(type(model).forward)
         self.parameters = inspect.signature(model.forward).parameters
-        self.classes = [cls for cls in type(self.core).__mro__ if from_library(cls)]
+        self.classes: list[Any] = [cls for cls in type(self.core).__mro__ if from_library(cls)]
         name = self.classes[0].__name__
         self.head = next((head for end, head in _HEADS.items() if name.endswith(end)), None)
         self.takes = {*self.parameters, *inspect.signature(self.classes[0].forward).parameters}

@@ -61,7 +61,7 @@ def one_hot_width(answer: Any) -> str:
         _require_own_labels(ids, found, labels, "Each row needs a single 1, at its own class.")
     if (np.diff(ids) == 1).all():
         raise NotYet("The width is right, but the rows should still be shuffled.")
-    return "The width comes from the whole data set, so every batch has the same one."
+    return "The width comes from the whole dataset, so every batch has the same one."
 
 
 def channels(answer: Any) -> str:
@@ -143,7 +143,7 @@ def branches(answer: Any) -> str:
             orders.append(ids)
         if not np.isclose(brightest := batches[0][0].max(), 1):
             raise NotYet(f"A white pixel should become 1, and yours is {brightest:g}.")
-        if np.array_equal(*orders):
+        if np.array_equal(orders[0], orders[1]):
             raise NotYet("The labels are right, but each epoch should come in a new order.")
     return "A picture and its label stay in one element, through a single shuffle."
 

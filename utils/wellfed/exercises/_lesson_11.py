@@ -78,7 +78,7 @@ def pad_left(answer: Any) -> str:
                 f"yours is {label[0]} to {label[1]}, which points at other tokens.\n{cause}"
             )
         if given != row:
-            raise NotYet("You changed the data set's own row. Build a new dict, with new lists.")
+            raise NotYet("You changed the dataset's own row. Build a new dict, with new lists.")
     return "Every field moves together, and the label moves with its tokens."
 
 
