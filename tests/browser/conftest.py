@@ -9,6 +9,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 import pytest
@@ -55,8 +56,17 @@ def page(browser):
     context.close()
 
 
+@pytest.fixture
+def lab(server):
+    """Each deck starts a kernel, and 54 of them would fill the memory."""
+    yield server
+    direct = build_opener(ProxyHandler({}))
+    for session in json.load(direct.open(server.address("api/sessions"))):
+        direct.open(Request(server.address(f"api/sessions/{session['id']}"), method="DELETE"))
+
+
 @pytest.fixture(scope="session")
-def lab(browser, tmp_path_factory):
+def server(browser, tmp_path_factory):
     home = tmp_path_factory.mktemp("jupyter")
     folders = ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR")
     command = [sys.executable, "-m", "wellfed.cli", "start", str(home / "course"), "--no-browser"]
