@@ -376,7 +376,7 @@ print("last batch: ", *shapes[-1])
 
 # %% [markdown]
 # The first batch looks right. Only the last, short one shows the truth: it still has eight rows,
-# one for each *word*. The loss would raise an error there, and `drop_last=True` makes that error go
+# one for each *word*. Training would raise an error there, and `drop_last=True` makes that error go
 # away. Now nothing complains, and every label is paired with the counts of one word across eight
 # reviews.
 #

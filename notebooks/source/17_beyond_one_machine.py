@@ -668,8 +668,8 @@ print("restored:       ", [int(n) for n in second])
 #
 # When one machine cannot prepare batches fast enough, the **tf.data service** moves the pipeline to
 # others. A **dispatcher** hands out the work, and worker servers run every step before
-# `distribute`. Its mode decides who reads what. These servers also listen on every interface, with
-# no password, so we run them in a process that ends at once.
+# `distribute`, whose mode decides who reads what. These servers also listen on every interface,
+# with no password, so we run them in a process that ends at once.
 
 
 # %%
