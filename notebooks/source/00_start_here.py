@@ -152,7 +152,7 @@ wf.check("00.1", in_number_order)
 # This cell loads both frameworks, which takes several seconds, and has each compute a sum. If it
 # ends without an error, you are ready. You need no GPU: lessons 12, 13 and 15 use one if it is there.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output", "slow"]
 wf.setup("torch", "tensorflow")
 import os
 import platform

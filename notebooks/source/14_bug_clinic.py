@@ -28,7 +28,7 @@ if not importlib.util.find_spec("wellfed"):
         raise RuntimeError(f"Check COURSE_URL and the network, then rerun this.\n{done.stderr}")
     importlib.invalidate_caches()
 
-# %%
+# %% tags=["slow"]
 import wellfed as wf
 
 wf.setup("torch", "tensorflow")

@@ -558,7 +558,7 @@ class Names:
 """
 memory = as_module("memory", source)
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output", "slow"]
 names = [f"images/{number:07}.jpg" for number in range(2_000_000)]
 forms = {"no names": [], "NumPy array": np.array(names, dtype="S"), "Python list": names}
 with wf.deadline(120):

@@ -686,7 +686,7 @@ def serve():
         print(f"{len(workers)} workers, {mode}:", sorted(int(n) for n in rows))
 
 
-# %%
+# %% tags=["slow"]
 (root / "serve.py").write_text(inspect.getsource(serve) + "\nserve()\n", encoding="utf-8")
 lines = run_python("serve.py").splitlines()
 print(*(line for line in lines if line.startswith("2 workers")), sep="\n")

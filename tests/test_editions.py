@@ -1,0 +1,112 @@
+import re
+
+import polib
+import pytest
+
+from tools import editions, lessons, translate
+from tools.translation_rules import lesson_faults, wording_faults
+
+
+@pytest.fixture(params=editions.languages())
+def language(request):
+    return request.param
+
+
+@pytest.fixture
+def catalogue(language):
+    return editions.refreshed(editions.read_catalogue(language), editions.english_prose())
+
+
+def pairs(language):
+    english = [lessons.notebook_path(source) for source in lessons.sources()]
+    folder = lessons.NOTEBOOKS / language
+    assert sorted(path.name for path in folder.glob("[0-9]*.ipynb")) == [p.name for p in english]
+    return [(path, lessons.read_notebook(folder / path.name)) for path in english]
+
+
+def test_both_chinese_editions_exist():
+    assert {"zh-CN", "zh-TW"} <= set(editions.languages())
+
+
+def test_no_translation_is_missing_or_stale(catalogue):
+    assert editions.gaps(catalogue) == [], "see docs/translating.md"
+
+
+def test_translations_keep_the_code_and_follow_the_glossary(language, catalogue):
+    assert list(translate.faults(language, editions.translated(catalogue))) == []
+
+
+def test_the_edition_is_what_its_catalogue_gives(language, catalogue):
+    translations = editions.translated(catalogue)
+    for english, stored in pairs(language):
+        expected = editions.edition_of(english, language, translations)
+        assert [(cell.source, cell.metadata) for cell in stored.cells] == [
+            (cell.source, cell.metadata) for cell in expected.cells
+        ], f"{english.name}: run `python run.py translate`"
+        assert stored.metadata.get("accelerator") == expected.metadata.get("accelerator")
+    styles = [folder / "rise.css" for folder in (lessons.NOTEBOOKS, lessons.NOTEBOOKS / language)]
+    assert styles[0].read_bytes() == styles[1].read_bytes()
+
+
+def test_code_outputs_and_solutions_are_the_english(language):
+    def code(notebook):
+        return [
+            (cell.source, cell.execution_count, cell.outputs)
+            if cell.cell_type == "code"
+            else re.findall(r"(?s)```.*?```", cell.source)
+            for cell in notebook.cells
+        ]
+
+    for english, stored in pairs(language):
+        assert code(stored) == code(lessons.read_notebook(english)), english.name
+
+
+def test_links_to_lessons_stay_inside_the_edition(language):
+    folder = lessons.NOTEBOOKS / language
+    texts = [(folder / "README.md").read_text(encoding="utf-8")]
+    texts += [c.source for _, stored in pairs(language) for _, c in editions.prose_cells(stored)]
+    for text in texts:
+        prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", text)
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
+            assert (folder / target).exists(), target
+            assert not target.endswith(".ipynb") or "/" not in target, target
+
+
+def test_the_readme_follows_the_glossary_and_lists_every_lesson(language):
+    readme = (lessons.NOTEBOOKS / language / "README.md").read_text(encoding="utf-8")
+    assert list(wording_faults(language, readme, english="简体中文 繁體中文")) == []
+    assert all(f"]({source.stem}.ipynb)" in readme for source in lessons.sources())
+    assert f"--lang {language}" in readme
+
+
+def test_a_changed_or_new_cell_is_named_and_no_translation_is_lost():
+    old = polib.POFile()
+    old.append(polib.POEntry(msgid="The buffer holds three rows.", msgstr="缓冲区里有三行。"))
+    old.append(polib.POEntry(msgid="Gone", msgstr="没有了"))
+    english = {"The buffer holds four rows.": [("02_demo", "3")], "## Why?": [("02_demo", "7")]}
+    fresh = editions.refreshed(polib.pofile(str(editions.refreshed(old, english))), english)
+    assert editions.gaps(fresh) == [
+        "02_demo, cell 3: stale: 'The buffer holds four rows.'",
+        "02_demo, cell 7: missing: '## Why?'",
+    ]
+    assert editions.translated(fresh) == {}
+    assert "缓冲区里有三行。" in str(fresh) and "没有了" in str(fresh)
+
+
+@pytest.mark.parametrize(
+    ("language", "english", "translation", "fault"),
+    [
+        ("zh-TW", "In memory.", "放在內存裡。", "write 記憶體"),
+        ("zh-TW", "By default.", "這是默認值。", "write 預設"),
+        ("zh-CN", "A string.", "一个字串。", "write 字符串"),
+        ("zh-TW", "This.", "这一個。", "这 is not in"),
+        ("zh-CN", "A buffer.", "一个缓冲区。", "needs its English"),
+        ("zh-CN", "Use `take`.", "用取。", "lacks `take`"),
+        ("zh-CN", "```\nx = 1\n```", "```\nx = 2\n```", "code blocks differ"),
+        ("zh-CN", "[Next](03.ipynb)", "[下一课](../03.ipynb)", "links differ"),
+        ("zh-CN", "**Predict:** why?", "**先猜一猜：**为什么？", "does not close"),
+    ],
+)
+def test_each_rule_names_its_cell(language, english, translation, fault):
+    (found,) = lesson_faults(language, [(5, english, translation)])
+    assert found.startswith("cell 5: ") and fault in found
