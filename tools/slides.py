@@ -44,7 +44,7 @@ def mark_slides(notebook: NotebookNode) -> None:
 def height(cell: NotebookNode) -> int:
     if cell.cell_type == "markdown":
         return CELL_MARGIN + _prose_height(cell.source)
-    code = CODE_LINE * len(cell.source.splitlines())
+    code = CODE_LINE * sum(_lines(line, CODE_COLUMNS) for line in cell.source.splitlines())
     return CELL_MARGIN + code + sum(map(_output_height, cell.outputs))
 
 

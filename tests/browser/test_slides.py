@@ -24,6 +24,12 @@ FAULTS = """slide => {
     if (slide.querySelector("details[open]")) faults.push("a solution is open");
     return faults;
 }"""
+# A deck that is still starting ignores its address, so ask until it has turned.
+TURN_TO = """number => {
+    location.hash = `#/${number}/0/99`;
+    dispatchEvent(new HashChangeEvent("hashchange"));
+    return document.querySelector(`#slide-${number}-0.present`) !== null;
+}"""
 IS_DRAWN = """slide => {
     const box = slide.getBoundingClientRect();
     return Math.abs(box.left) < 1 && [...slide.querySelectorAll("img")].every(i => i.complete)
@@ -41,7 +47,7 @@ def open_deck(page, lab, deck):
 
 
 def go_to(page, number):
-    page.evaluate("number => { location.hash = `#/${number}/0/99` }", number)
+    page.wait_for_function(TURN_TO, arg=number, polling=100)
     slide = page.locator(f"#slide-{number}-0.present")
     page.wait_for_function(IS_DRAWN, arg=slide.element_handle())
     return slide
