@@ -27,18 +27,30 @@ def mark_slides(notebook: NotebookNode) -> None:
     used = 0
     for cell in notebook.cells:
         cell.metadata["slideshow"] = {"slide_type": "skip"}
-    for before, cell, after in zip([None, *cells[:-1]], cells, [*cells[1:], None], strict=True):
-        needed = height(cell)
-        # Prose that leads into a cell goes with it, if the two can share a slide.
-        if after and _leads_into(cell, after) and needed + height(after) <= SLIDE:
-            needed += height(after)
-        if before is None or _has_heading(cell) or used + needed > SLIDE:
-            kind, used = "slide", 0
-        else:
+    for number, group in enumerate(_groups(cells)):
+        needed = sum(map(height, group))
+        for cell in group:
             # Cells appear one at a time, so that a class can predict before it sees the output.
             kind = "-" if "solution" in lessons.tags(cell) else "fragment"
-        used += height(cell)
-        cell.metadata["slideshow"] = {"slide_type": kind}
+            cell.metadata["slideshow"] = {"slide_type": kind}
+        if number == 0 or _has_heading(group[0]) or used + needed > SLIDE:
+            group[0].metadata["slideshow"], used = {"slide_type": "slide"}, 0
+        used += needed
+
+
+def _groups(cells: list[NotebookNode]) -> list[list[NotebookNode]]:
+    """Where they fit, prose stays with the code that it leads into, or that it comments on."""
+    groups: list[list[NotebookNode]] = []
+    for cell, after in zip(cells, [*cells[1:], None], strict=True):
+        if cell.cell_type == "code":
+            belongs = bool(groups) and groups[-1][-1].cell_type == "markdown"
+        else:
+            belongs = not _has_heading(cell) and (after is None or after.cell_type == "markdown")
+        if groups and belongs and sum(map(height, [*groups[-1], cell])) <= SLIDE:
+            groups[-1].append(cell)
+        else:
+            groups.append([cell])
+    return groups
 
 
 def height(cell: NotebookNode) -> int:
@@ -50,10 +62,6 @@ def height(cell: NotebookNode) -> int:
 
 def _has_heading(cell: NotebookNode) -> bool:
     return cell.cell_type == "markdown" and cell.source.startswith("#")
-
-
-def _leads_into(cell: NotebookNode, after: NotebookNode) -> bool:
-    return cell.cell_type == "markdown" and after.cell_type == "code"
 
 
 def _lines(text: str, columns: int) -> int:
