@@ -1,9 +1,18 @@
+import os
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from unittest.mock import patch
 
 import wellfed as wf
+from wellfed._hub import use_cache_when_offline
 
 wf.setup()
+
+# For this process only: a lesson's kernel must find out for itself that there is no network.
+with patch.dict(os.environ):
+    use_cache_when_offline()
+    import_module("huggingface_hub.constants")
 
 # tests/cuda also runs on machines that have only torch, transformers and pytest.
 pytest_plugins = ["tools.strict_nbval"] if find_spec("nbval") and find_spec("jupytext") else []

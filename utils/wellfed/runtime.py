@@ -25,7 +25,7 @@ def setup(*frameworks: str) -> None:
     """Quiet the libraries' logs, load the named frameworks, and keep TensorFlow off the GPU.
 
     Call it before importing them. It sets no seed, and keeps any log level that you have set.
-    If the course's models are cached and the Hugging Face Hub does not answer, it uses the cache.
+    With "torch", it turns to the course's cached models if the Hugging Face Hub does not answer.
 
     >>> setup("torch")
     """
