@@ -71,16 +71,21 @@ def test_search_finds_a_lesson(page, url, query, lesson):
     assert page.locator(f"ul.search a[href*='{lesson}']").count() >= 1
 
 
-def test_no_page_is_wider_than_a_phone(page, url):
+def test_no_page_is_wider_than_a_phone(page, url, built):
     page.set_viewport_size({"width": 375, "height": 750})
+    names = [p.relative_to(built).as_posix() for p in built.rglob("*.html")]
     too_wide = []
-    for name in (
-        "index",
-        "api",
-        "docs/checks",
-        *(f"notebooks/{s.stem}" for s in lessons.sources()),
-    ):
-        page.goto(f"{url}/{name}.html")
+    for name in sorted(name for name in names if not name.startswith("_static")):
+        page.goto(f"{url}/{name}")
         if page.evaluate("document.documentElement.scrollWidth") > 375:
             too_wide.append(name)
     assert too_wide == []
+
+
+def test_the_menu_leads_to_a_lesson_on_a_phone(page, url):
+    page.set_viewport_size({"width": 375, "height": 750})
+    page.goto(f"{url}/index.html")
+    page.locator("button.primary-toggle:visible").click()
+    page.locator(".bd-links a", has_text="06. Tokenizers").click(timeout=20_000)
+    page.wait_for_url("**/06_tokenizers.html")
+    assert page.locator("article h1").inner_text() == "06. Tokenizers"

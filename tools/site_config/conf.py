@@ -18,7 +18,11 @@ autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 
 html_theme = "sphinx_book_theme"
-html_theme_options = {"use_download_button": False, "use_fullscreen_button": False}
+html_theme_options = {
+    "use_download_button": False,
+    "use_fullscreen_button": False,
+    "navbar_persistent": [],  # The sidebar already has a search button.
+}
 html_static_path = ["static"]
 html_css_files = ["course.css"]
 html_copy_source = False
