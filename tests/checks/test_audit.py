@@ -210,6 +210,13 @@ def test_concatenated_fields_need_a_key():
     assert codes(train, key=lambda batch: batch["id"]) == []
 
 
+@pytest.mark.parametrize("first", [2**63 - 20, 2**64 - 20, 2**127, -(2**63) - 20])
+def test_ids_as_wide_as_a_hash_or_a_uuid_stay_distinct(first):
+    train = shuffled(40, lambda i: {"id": [first + int(row) for row in i]})
+    assert codes(train) == codes(train, key=lambda batch: batch["id"]) == []
+    assert codes(train, [{"id": [first + 19, 0]}]) == codes(train, [{"id": [first + 21]}]) != []
+
+
 ATOMS = st.none() | st.integers() | st.floats() | st.text(max_size=2) | st.just(lambda: 0)
 ARRAYS = st.lists(st.integers(0, 2), max_size=3).map(np.ones)
 NAMES = st.sampled_from(["x", "label", "attention_mask", 0])

@@ -140,7 +140,8 @@ def _column(values: Any) -> Column:
             array = np.asarray(values)
         except (ValueError, TypeError, RuntimeError):
             return values
-        if array.dtype.kind in "OSU":
+        rounded = array.dtype.kind == "f" and values and all(isinstance(x, int) for x in values)
+        if array.dtype.kind in "OSU" or rounded:
             return values
         values = array
     if values.dtype.kind in "OSUT":
@@ -181,7 +182,8 @@ def _bytes(row: Any) -> bytes:
         return row.encode("utf-8", "surrogatepass") if isinstance(row, str) else row
     if isinstance(row, Mapping):
         return b"\0".join(_bytes(row[name]) for name in sorted(row, key=str))
-    if not _is_many(row) and not isinstance(row, int | float):
+    fits_numpy = isinstance(row, float) or isinstance(row, int) and -(2**63) <= row < 2**64
+    if not _is_many(row) and not fits_numpy:
         try:
             return pickle.dumps(row)
         except Exception as error:
