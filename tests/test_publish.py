@@ -13,7 +13,7 @@ URL = "https://github.com/owner/well-fed"
 
 @pytest.fixture
 def checkout(tmp_path):
-    ignored = shutil.ignore_patterns(".venv*", ".git", "build", "dist", "*cache*", ".ipynb_*")
+    ignored = shutil.ignore_patterns(".*", "build", "dist", "__pycache__")
     return shutil.copytree(lessons.ROOT, tmp_path / "checkout", ignore=ignored)
 
 
