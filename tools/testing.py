@@ -17,6 +17,8 @@ FOR_AUTHORS = (
     "tests/test_docs.py",
     "tests/test_packaging.py",
 )
+# Nor can they change a diagnosis in one language only, and the English ones are tested.
+IN_CHINESE = "tests/exercises/test_exercises.py::test_each_wrong_answer_gets_the_same_diagnosis_in"
 
 
 def timed_lessons() -> list[str]:
@@ -49,6 +51,8 @@ def main() -> None:
     # A notebook's cells must stay together, in order, on one worker.
     together = [f"--numprocesses={workers}", "--dist=loadfile", "--no-loadscope-reorder"]
     together += [f"--ignore={path}" for path in left_out]
+    if options.colab and not options.all:
+        together.append(f"--deselect={IN_CHINESE}")
     if options.all:
         together.append("--all")
     first = pytest(*together, "--durations=15", threads=cores // workers)

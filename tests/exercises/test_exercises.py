@@ -4,11 +4,14 @@ import ast
 import contextlib
 import re
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
+from unittest.mock import patch
 
 import pytest
 
 from tools import lessons
+from wellfed import _language
 from wellfed.exercises._runner import checkers_of, judge, retired_checkers_of
 
 LESSONS = [source.name[:2] for source in lessons.sources()]
@@ -101,10 +104,49 @@ def test_other_right_answers_pass_and_retired_checkers_still_judge(lesson):
         assert_diagnoses(exercise_id)
 
 
+class Listener:
+    """Stands in for a language's catalogue, and notes each template with its translation."""
+
+    def __init__(self, catalogue):
+        self.catalogue, self.heard = catalogue, {}
+
+    def gettext(self, template):
+        return self.heard.setdefault(template, self.catalogue.gettext(template))
+
+    def ngettext(self, singular, plural, count):
+        self.heard[singular] = self.catalogue.ngettext(singular, plural, count)
+        return self.heard[singular]
+
+
+@cache
+def judged(exercise_id, phrase, language):
+    listener = Listener(_language._catalogue(language))
+    with _language.speaking(language), patch.object(_language, "_catalogue", lambda _: listener):
+        verdict = judge(exercise_id, planted(exercise_id[:2]).WRONG[exercise_id][phrase])
+    return verdict, listener.heard
+
+
+def has_chinese(text):
+    return bool(re.search(r"[\u4e00-\u9fff]", text))
+
+
+@pytest.mark.parametrize("language", ["zh-CN", "zh-TW"])
+@pytest.mark.parametrize("lesson", LESSONS, ids="lesson{}".format)
+def test_each_wrong_answer_gets_the_same_diagnosis_in(lesson, language):
+    for exercise_id, answers in planted(lesson).WRONG.items():
+        for phrase in answers:
+            verdict, heard = judged(exercise_id, phrase, language)
+            assert verdict.status == "Not yet" and has_chinese(verdict.message), phrase
+            assert list(heard) == list(judged(exercise_id, phrase, "en")[1]), phrase
+            for template, translation in heard.items():
+                is_sentence = re.search(r"[a-z]+ [a-z]+ [a-z]+", template)
+                assert has_chinese(translation) or not is_sentence, template
+
+
 def assert_diagnoses(exercise_id):
     diagnoses = set()
-    for phrase, answer in planted(exercise_id[:2]).WRONG[exercise_id].items():
-        verdict = judge(exercise_id, answer)
+    for phrase in planted(exercise_id[:2]).WRONG[exercise_id]:
+        verdict, _ = judged(exercise_id, phrase, "en")
         assert verdict.status == "Not yet", phrase
         assert phrase in verdict.message
         if not verdict.message.startswith(("Your code raised", "Trying your answer raised")):

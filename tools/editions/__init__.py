@@ -1,43 +1,27 @@
-"""The catalogues of the translated editions: one for each lesson, keyed by its English prose."""
+"""The gettext catalogues of the translated editions, keyed by their English."""
 
 import difflib
-from collections.abc import Iterator
+import os
 from pathlib import Path
 
 import polib
-from nbformat import NotebookNode
 
 from tools import lessons
-from tools.lessons.workbook import ANSWER_SUMMARY
+from tools.editions import english
+from tools.editions.english import FIGURES, SHARED, SHARED_WORDS
 
 TRANSLATIONS = lessons.ROOT / "translations"
-# The catalogue of the words that the build adds to the workbooks and the site.
-SHARED = "workbook"
-SHARED_WORDS = (
-    ANSWER_SUMMARY,
-    "English",  # A translation gives the name of its own language.
-    "Lessons",
-    "Manual",
-    "Download the workbook",
-    "Show the output",
-    "Hide the output",
-)
-
-Places = dict[str, list[tuple[str, str]]]
 
 
 def languages() -> list[str]:
     return sorted(path.parent.name for path in TRANSLATIONS.glob(f"*/{SHARED}.po"))
 
 
-def catalogue_names() -> list[str]:
-    return [SHARED, *(source.stem for source in lessons.sources())]
+def catalogue_path(language: str, name: str) -> Path:
+    return TRANSLATIONS / language / f"{name}.po"
 
 
-def read_catalogue(language: str, name: str) -> polib.POFile:
-    path = TRANSLATIONS / language / f"{name}.po"
-    if path.exists():
-        return polib.pofile(str(path), encoding="utf-8", wrapwidth=0)
+def new_catalogue(language: str) -> polib.POFile:
     catalogue = polib.POFile(encoding="utf-8", wrapwidth=0)
     catalogue.metadata = {
         "Project-Id-Version": "Well Fed",
@@ -45,73 +29,105 @@ def read_catalogue(language: str, name: str) -> polib.POFile:
         "MIME-Version": "1.0",
         "Content-Type": "text/plain; charset=UTF-8",
         "Content-Transfer-Encoding": "8bit",
+        "Plural-Forms": "nplurals=1; plural=0;",
     }
     return catalogue
 
 
-def write_catalogue(catalogue: polib.POFile, language: str, name: str) -> None:
-    path = TRANSLATIONS / language / f"{name}.po"
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(str(catalogue), encoding="utf-8", newline="\n")
+def read_catalogue(path: Path, language: str) -> polib.POFile:
+    if path.exists():
+        return polib.pofile(str(path), encoding="utf-8", wrapwidth=0)
+    return new_catalogue(language)
+
+
+def write_catalogue(catalogue: polib.POFile, path: Path) -> None:
+    write_whole(path, str(catalogue).encode())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """A running kernel may read the file at any moment."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(f".{os.getpid()}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def stored(language: str, name: str) -> polib.POFile:
+    return read_catalogue(catalogue_path(language, name), language)
 
 
 def translated(catalogue: polib.POFile) -> dict[str, str]:
-    """The translations that are up to date, by their English."""
-    return {entry.msgid: entry.msgstr for entry in catalogue.translated_entries()}
+    """The translations that are up to date, by their English and its context."""
+    return {entry.msgid_with_context: entry.msgstr for entry in catalogue.translated_entries()}
 
 
 def shared_words(language: str) -> dict[str, str]:
-    return {text: text for text in SHARED_WORDS} | translated(read_catalogue(language, SHARED))
+    return {text: text for text in SHARED_WORDS} | translated(stored(language, SHARED))
 
 
 def translations_of(source: Path, language: str) -> dict[str, str]:
     """All that one lesson's workbook needs. English has no catalogue, and needs nothing."""
-    return shared_words(language) | translated(read_catalogue(language, source.stem))
+    own = translated(stored(language, source.stem))
+    return shared_words(language) | translated(stored(language, FIGURES)) | own
 
 
-def prose_cells(notebook: NotebookNode) -> Iterator[tuple[int, NotebookNode]]:
-    """Number the cells from 1, without the badge, so that publishing moves no number."""
-    cells = [cell for cell in notebook.cells if "badge" not in lessons.tags(cell)]
-    return ((n, cell) for n, cell in enumerate(cells, 1) if cell.cell_type == "markdown")
+def forms(entry: polib.POEntry) -> list[str]:
+    """An entry's translation, or one for each of the language's plural forms."""
+    return list(entry.msgstr_plural.values()) or [entry.msgstr]
 
 
-def english_prose(name: str) -> Places:
-    """Each English text of a catalogue, with the cell numbers where it stands."""
-    if name == SHARED:
-        return {text: [(SHARED, str(number))] for number, text in enumerate(SHARED_WORDS, 1)}
-    places: Places = {}
-    for number, cell in prose_cells(lessons.read_source(lessons.SOURCES / f"{name}.py")):
-        places.setdefault(cell.source, []).append((name, str(number)))
-    return places
+def up_to_date(language: str, name: str) -> polib.POFile:
+    return refreshed(stored(language, name), english.entries_of(name))
 
 
-def refreshed(catalogue: polib.POFile, english: Places) -> polib.POFile:
-    """Follow the English. A changed cell keeps its nearest old translation, marked fuzzy."""
-    old = {entry.msgid: entry for entry in catalogue}
-    orphans = [text for text, entry in old.items() if text not in english and entry.msgstr]
+def refreshed(catalogue: polib.POFile, wanted: list[polib.POEntry]) -> polib.POFile:
+    """Follow the English. A changed text keeps its nearest old translation, marked fuzzy."""
+    old = {entry.msgid_with_context: entry for entry in catalogue if any(forms(entry))}
+    keys = {entry.msgid_with_context for entry in wanted}
+    orphans = {key: entry for key, entry in old.items() if key not in keys}
     fresh = polib.POFile(encoding="utf-8", wrapwidth=0)
     fresh.header, fresh.metadata = catalogue.header, catalogue.metadata
-    for text, places in english.items():
-        entry = old.get(text) or polib.POEntry(msgid=text)
-        if text not in old and (nearest := difflib.get_close_matches(text, orphans, 1, 0.5)):
-            was = old[nearest[0]]
-            orphans.remove(was.msgid)
-            entry.msgstr, entry.flags = was.msgstr, ["fuzzy"]
-            entry.previous_msgid = was.previous_msgid or was.msgid
-        elif not entry.fuzzy:
-            entry.previous_msgid = None
-        entry.occurrences, entry.obsolete = places, False
+    for entry in wanted:
+        was = old.get(entry.msgid_with_context) or _take_nearest(entry, orphans)
+        _carry_over(was, entry)
         fresh.append(entry)
     # gettext's obsolete entries: a translation whose English is gone is kept until deleted by hand.
-    fresh.extend(polib.POEntry(msgid=t, msgstr=old[t].msgstr, obsolete=True) for t in orphans)
+    for entry in orphans.values():
+        entry.obsolete, entry.occurrences = True, []
+        fresh.append(entry)
     return fresh
 
 
+def _take_nearest(entry: polib.POEntry, orphans: dict[str, polib.POEntry]) -> polib.POEntry | None:
+    alike = {old.msgid: key for key, old in orphans.items() if old.msgctxt == entry.msgctxt}
+    nearest = difflib.get_close_matches(entry.msgid, alike, 1, 0.5)
+    return orphans.pop(alike[nearest[0]]) if nearest else None
+
+
+def _carry_over(was: polib.POEntry | None, entry: polib.POEntry) -> None:
+    translations = forms(was) if was else [""]
+    if entry.msgid_plural:
+        entry.msgstr_plural = dict(enumerate(translations))
+    else:
+        entry.msgstr = translations[0]
+    if was is None:
+        return
+    entry.tcomment = was.tcomment
+    if was.fuzzy or (was.msgid, was.msgid_plural) != (entry.msgid, entry.msgid_plural):
+        entry.flags = ["fuzzy"]
+        entry.previous_msgid = was.previous_msgid or was.msgid
+
+
 def gaps(catalogue: polib.POFile) -> list[str]:
-    """Name each cell whose translation is missing or stale."""
+    """Name each text whose translation is missing or stale."""
     return [
-        f"{lesson}, cell {number}: {'stale' if entry.msgstr else 'missing'}: {entry.msgid[:50]!r}"
+        f"{place_of(entry)}: {'stale' if entry.msgstr else 'missing'}: {entry.msgid[:50]!r}"
         for entry in catalogue
         if not entry.obsolete and not entry.translated()
-        for lesson, number in entry.occurrences
     ]
+
+
+def place_of(entry: polib.POEntry) -> str:
+    name, number = entry.occurrences[0]
+    unit = "cell" if name[:2].isdigit() else "text"
+    return f"{name}, {unit} {number}"

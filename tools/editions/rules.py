@@ -1,13 +1,16 @@
 """What a translation must keep of its English, and how it must use its glossary."""
 
+import ast
 import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from markdown_it import MarkdownIt
 
 from tools.editions import TRANSLATIONS
+from tools.lessons.code_words import DRAWN
 
 # A legacy encoding holds one script's characters, so it shows a stray one from the other.
 _SCRIPTS = {"zh-CN": "gb2312", "zh-TW": "cp950"}
@@ -32,6 +35,7 @@ class Term:
     never: list[str]
 
 
+@cache
 def read_glossary(language: str) -> list[Term]:
     path = TRANSLATIONS / f"{language}.tsv"
     if not path.exists():
@@ -43,11 +47,11 @@ def read_glossary(language: str) -> list[Term]:
         ]
 
 
-def lesson_faults(language: str, cells: list[tuple[int, str, str]]) -> Iterator[str]:
-    """`cells` holds each Markdown cell's number, English and translation, in order."""
+def prose_faults(language: str, texts: list[tuple[str, str, str]]) -> Iterator[str]:
+    """`texts` holds the place, the English and the translation of a lesson's or a page's prose."""
     glossary = read_glossary(language)
     unmet = [term for term in glossary if term.introduce]
-    for number, english, translation in cells:
+    for place, english, translation in texts:
         faults = [*_lost(english, translation), *wording_faults(language, translation, english)]
         body = re.sub(r"(?m)^#.*|\[[^\]]*\]\([^)]*\)", "", _prose(translation))
         for term in [term for term in unmet if term.term in body]:
@@ -55,10 +59,28 @@ def lesson_faults(language: str, cells: list[tuple[int, str, str]]) -> Iterator[
             gloss = rf"[^（(\n]{{0,6}}[（(][^）)]*{re.escape(term.english)}"
             if not re.match(gloss, body.partition(term.term)[2], re.IGNORECASE):
                 faults.append(f"the first {term.term} needs its English: （{term.english}）")
-        yield from (f"cell {number}: {fault}" for fault in faults)
+        yield from (f"{place}: {fault}" for fault in faults)
 
 
-def wording_faults(language: str, translation: str, english: str = "") -> Iterator[str]:
+def phrase_faults(language: str, kind: str, english: str, translation: str) -> Iterator[str]:
+    """A comment, or words in a picture. A name from the code may stay as it is."""
+    yield from glossary_faults(language, translation, english)
+    if translation.count("\n") != english.count("\n"):
+        yield "it must have as many lines as the English"
+    elif kind == DRAWN and _fields(translation) != _fields(english):
+        yield 'it must keep what stands in braces, and have no "'
+
+
+def _fields(words: str) -> list[str] | None:
+    """The expressions that these words hold as an f-string, or None if they make none."""
+    try:
+        tree = ast.parse(f'f"{words}"')
+    except SyntaxError:
+        return None
+    return sorted(ast.dump(it) for it in ast.walk(tree) if isinstance(it, ast.FormattedValue))
+
+
+def glossary_faults(language: str, translation: str, english: str = "") -> Iterator[str]:
     """What the English quotes, such as a Chinese review, is exempt."""
     prose = _prose(translation)
     for term in read_glossary(language):
@@ -69,14 +91,19 @@ def wording_faults(language: str, translation: str, english: str = "") -> Iterat
         characters = set(_HAN.findall(prose)) - set(english)
         if stray := sorted(char for char in characters if not char.encode(encoding, "ignore")):
             yield f"{''.join(stray)} is not in the usual character set of {language}"
-        if re.search(r"[\u4e00-\u9fff，。；]\n[\u4e00-\u9fff]", prose):
-            yield "a line break inside a paragraph shows as a space"
+
+
+def wording_faults(language: str, translation: str, english: str = "") -> Iterator[str]:
+    """The glossary's rules, and those of Chinese in Markdown."""
+    yield from glossary_faults(language, translation, english)
+    if re.search(r"[\u4e00-\u9fff，。；]\n[\u4e00-\u9fff]", _prose(translation)):
+        yield "a line break inside a paragraph shows as a space"
     if "**" in re.sub(r"(?s)<code.*?</code>", "", MarkdownIt().render(translation)):
         yield "a ** does not close: put punctuation outside it, or a space after it"
 
 
 def _lost(english: str, translation: str) -> Iterator[str]:
-    if translation == english:
+    if translation == english and _prose(english).strip():
         yield "it is still in English"
     for name, pattern in _KEPT.items():
         if sorted(pattern.findall(english)) != sorted(pattern.findall(translation)):

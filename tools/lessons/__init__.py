@@ -44,6 +44,11 @@ def tags(cell: NotebookNode) -> list[str]:
     return cell.metadata.get("tags", [])
 
 
+def draws(cell: NotebookNode) -> list[str]:
+    """The strings of a source's cell that end up in a picture by way of a variable."""
+    return cell.metadata.get("draws", [])
+
+
 def read_source(source: Path) -> NotebookNode:
     """Return the lesson as its author wrote it, with the shorthands of `markup` unexpanded."""
     notebook = jupytext.read(source, fmt="py:percent")
@@ -59,7 +64,8 @@ def read_source(source: Path) -> NotebookNode:
     notebook.nbformat_minor = 5
     notebook.cells = [part for cell in notebook.cells for part in _split_at_headings(cell)]
     for cell in notebook.cells:
-        cell.metadata = nbformat.from_dict({"tags": tags(cell)} if tags(cell) else {})
+        kept = {"tags": tags(cell), "draws": draws(cell)}
+        cell.metadata = nbformat.from_dict({name: kept[name] for name in kept if kept[name]})
         if "setup" in tags(cell):
             cell.metadata["cellView"] = "form"  # Colab's way to fold a cell, and then JupyterLab's.
             cell.metadata["jupyter"] = {"source_hidden": True}
@@ -70,6 +76,7 @@ def book_of(source: Path) -> NotebookNode:
     """Return the lesson as the book has it, but for its outputs."""
     notebook = read_source(source)
     for cell in notebook.cells:
+        cell.metadata.pop("draws", None)
         if cell.cell_type == "markdown":
             cell.source = markup.expand(cell.source)
     links.stamp(notebook, f"{source.stem}.ipynb", None)

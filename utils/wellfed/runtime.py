@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 
+from wellfed._language import say, use
 from wellfed._messages import one_line
 
 _FRAMEWORKS = ("torch", "tensorflow")
@@ -20,30 +21,42 @@ _QUIET_LOGS = {
     # With tokenizer threads running, a forked DataLoader worker can deadlock.
     "TOKENIZERS_PARALLELISM": "false",
 }
+_QUIET_WARNINGS = (  # not a message
+    "IProgress not found",
+    # Colab warns that there is no Hugging Face token. No lesson needs one.
+    r"\s*The secret `HF_TOKEN` does not exist",
+)
 
 
-def setup(*frameworks: str) -> None:
+def setup(*frameworks: str, lang: str | None = None) -> None:
     """Quiet the libraries' logs, load the named frameworks, and keep TensorFlow off the GPU.
 
     Call it before importing them. It sets no seed, and keeps any log level that you have set.
     With "torch", it turns to the course's cached models if the Hugging Face Hub does not answer.
 
+    `lang` is "en", "zh-CN" or "zh-TW": the language of verdicts, findings and pictures from now
+    on. They are in English until a call names another.
+
     >>> setup("torch")
     """
+    if lang is not None:
+        use(lang)
     for name in frameworks:
         if name not in _FRAMEWORKS:
-            raise ValueError(f'setup() takes "torch", "tensorflow" or both, not {name!r}.')
+            raise ValueError(
+                say('setup() takes "torch", "tensorflow" or both, not {name!r}.', name=name)
+            )
         if find_spec(name) is None:
-            raise ModuleNotFoundError(
-                f"This lesson needs {name}, and this kernel does not have it. Start JupyterLab "
+            message = say(
+                "This lesson needs {name}, and this kernel does not have it. Start JupyterLab "
                 "with `python run.py lab`, or run `pip install .` in the course's folder.",
                 name=name,
             )
+            raise ModuleNotFoundError(message, name=name)
     for variable, value in _QUIET_LOGS.items():
         os.environ.setdefault(variable, value)
-    warnings.filterwarnings("ignore", message="IProgress not found")
-    # Colab warns that there is no Hugging Face token. No lesson needs one.
-    warnings.filterwarnings("ignore", message=r"\s*The secret `HF_TOKEN` does not exist")
+    for message in _QUIET_WARNINGS:
+        warnings.filterwarnings("ignore", message=message)
     if _PrivateTensorFlowSymbols not in sys.meta_path:
         sys.meta_path.insert(0, _PrivateTensorFlowSymbols)
     if "torch" in frameworks:
@@ -80,11 +93,11 @@ def _load_tensorflow_on_cpu() -> None:
             return
         except RuntimeError:
             pass
-    warnings.warn(
+    message = say(
         "TensorFlow has already taken the GPU's memory. To free it, restart the kernel and "
-        "call wf.setup() before any other TensorFlow code.",
-        stacklevel=3,
+        "call wf.setup() before any other TensorFlow code."
     )
+    warnings.warn(message, stacklevel=3)
 
 
 @contextmanager
@@ -110,16 +123,23 @@ def raises(error_type: type[BaseException] | tuple[type[BaseException], ...]) ->
     """
     expected = error_type if isinstance(error_type, tuple) else (error_type,)
     if not all(isinstance(kind, type) and issubclass(kind, BaseException) for kind in expected):
-        raise TypeError(f"raises() takes an error's class, such as ValueError, not {error_type!r}.")
+        raise TypeError(
+            say(
+                "raises() takes an error's class, such as ValueError, not {given!r}.",
+                given=error_type,
+            )
+        )
     try:
         yield
     except expected as error:
         if isinstance(error, KeyboardInterrupt) and KeyboardInterrupt not in expected:
             raise
-        print(f"Raised {one_line(error)}")
+        print(say("Raised {error}", error=one_line(error)))
     else:
-        names = " or ".join(kind.__name__ for kind in expected)
         raise AssertionError(
-            f"Expected {names}, but nothing was raised. "
-            "If you have mended the code, take it out of `with wf.raises(...)`."
+            say(
+                "Expected {names}, but nothing was raised. "
+                "If you have mended the code, take it out of `with wf.raises(...)`.",
+                names=say(" or ").join(kind.__name__ for kind in expected),
+            )
         )

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, Literal, NamedTuple, TypeVar
 
-from ._say import say
+from wellfed._language import say
+
 from .report import Finding
 
 _Wording = TypeVar("_Wording")

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._say import say
+from wellfed._language import say
 
 # What `cite` can say of one place.
 IS = "{place} is {value}"

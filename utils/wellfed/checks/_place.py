@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ._say import say
+from wellfed._language import say
+
 from .report import Finding
 
 _NOT_THE_USERS = (

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from numbers import Integral
 from typing import Any, NoReturn, TypeVar, cast
 
-from ._say import say
+from wellfed._language import say
+
 from .labels._losses import Wrapper, framework_of, unsupported, unwrap
 
 _Loss = TypeVar("_Loss", bound=Callable[..., Any])

@@ -1,10 +1,10 @@
 """What every check returns."""
 
-import textwrap
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ._say import say
+from wellfed._language import say
+from wellfed._wrapping import columns, wrap
 
 _WIDTH = 99
 
@@ -25,17 +25,17 @@ class Finding:
 
     def __str__(self) -> str:
         fix = say("Fix: {fix}", fix=self.fix)
-        return _under(self.severity, f"{self.code}: {self.message}\n{fix}")
+        severity = say("error") if self.severity == "error" else say("warning")
+        return _under(severity, f"{self.code}: {self.message}\n{fix}")
 
 
 def _under(label: str, text: str) -> str:
     head = f"{label}  "
-    width = _WIDTH - len(head)
+    width = _WIDTH - columns(head)
     lines = []
     for paragraph in text.splitlines():
-        # A path must stay whole, to be clicked.
-        lines += textwrap.wrap(paragraph, width, break_on_hyphens=False, break_long_words=False)
-    new_line = "\n" + " " * len(head)
+        lines += wrap(paragraph, width)
+    new_line = "\n" + " " * columns(head)
     return head + new_line.join(lines)
 
 

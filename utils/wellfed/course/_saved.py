@@ -16,7 +16,19 @@ UNCHECKED = "Not checked"  # Something is written, and no verdict is saved with 
 WORST_TO_BEST = (NOT_ATTEMPTED, UNCHECKED, NOT_YET, CORRECT)
 
 _CHECK = re.compile(r"""(?m)^[^#\n]*\b(?:wf|wellfed)\.check\(\s*["'](\d\d\.\d+)["']""")
-_VERDICT = re.compile(r"(?m)^(Correct|Not yet|Not attempted)\. ")
+# How a verdict opens, in each language. Saved notebooks hold these, so none is ever removed.
+_OPENINGS = {
+    "Correct. ": CORRECT,
+    "Not yet. ": NOT_YET,
+    "Not attempted. ": NOT_ATTEMPTED,
+    "答对了。": CORRECT,
+    "还不对。": NOT_YET,
+    "还没作答。": NOT_ATTEMPTED,
+    "答對了。": CORRECT,
+    "還不對。": NOT_YET,
+    "還沒作答。": NOT_ATTEMPTED,
+}
+_VERDICT = re.compile(f"(?m)^(?:{'|'.join(map(re.escape, _OPENINGS))})")
 # Lesson 00 hands in a wrong answer of its own, to show what a diagnosis looks like.
 _DEMONSTRATION = 'wf.check("00.1", sorted)'
 
@@ -70,7 +82,7 @@ class Saved:
     def answers(self) -> list[Answer]:
         found = []
         for cell in self.cells:
-            verdicts = iter(_VERDICT.findall(_printed(cell)))
+            verdicts = (_OPENINGS[opening] for opening in _VERDICT.findall(_printed(cell)))
             for exercise in exercises_in(cell):
                 unrun = NOT_ATTEMPTED if self.is_stub(cell) else UNCHECKED
                 status = next(verdicts, unrun)

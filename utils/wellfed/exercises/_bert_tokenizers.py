@@ -22,12 +22,22 @@ def load_tokenizer(name: str) -> Any:
 def tensor_field(batch: Any, name: str) -> torch.Tensor:
     """Return a field of the student's batch, which must be a tensor of int64."""
     if not isinstance(batch, Mapping):
-        raise NotYet(f"Return a dict of tensors by name. You returned a {type(batch).__name__}.")
+        raise NotYet(
+            "Return a dict of tensors by name. You returned a {type}.", type=type(batch).__name__
+        )
     if name not in batch:
-        raise NotYet(f"The batch has no {name!r}. Its keys are {list(batch)}.")
+        raise NotYet("The batch has no {name!r}. Its keys are {keys}.", name=name, keys=list(batch))
     field = batch[name]
     if not isinstance(field, torch.Tensor):
-        raise NotYet(f"{name!r} is a {type(field).__name__}, and the model needs a PyTorch tensor.")
+        raise NotYet(
+            "{name!r} is a {type}, and the model needs a PyTorch tensor.",
+            name=name,
+            type=type(field).__name__,
+        )
     if field.dtype != torch.int64:
-        raise NotYet(f"{name!r} holds {field.dtype}. It should hold whole numbers, as torch.int64.")
+        raise NotYet(
+            "{name!r} holds {dtype}. It should hold whole numbers, as torch.int64.",
+            name=name,
+            dtype=field.dtype,
+        )
     return field

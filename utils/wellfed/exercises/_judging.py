@@ -6,11 +6,20 @@ A checker takes the student's answer. It returns a sentence on what was right, o
 from collections.abc import Callable
 from typing import Any
 
+from wellfed._language import say
+
 Checker = Callable[[Any], str]
 
 
 class NotYet(Exception):
-    """The answer is wrong. The message gives the evidence and points to the cause."""
+    """The answer is wrong. The message gives the evidence and points to the cause.
+
+    It takes a template and its facts, as `say` does. Each further part is a sentence that has
+    been said already, and goes on a line of its own.
+    """
+
+    def __init__(self, template: str, /, *parts: str, **facts: Any) -> None:
+        super().__init__("\n".join([say(template, **facts), *parts]))
 
 
 class NotAttempted(Exception):
@@ -21,8 +30,9 @@ def attempt(answer: Any, /, *args: Any, **kwargs: Any) -> Any:
     """Call the student's function or class, and return its result if there is one."""
     if not callable(answer):
         raise NotYet(
-            f"This exercise checks a function, and got a value of type {type(answer).__name__}. "
-            "Pass the function's name to wf.check, without calling it."
+            "This exercise checks a function, and got a value of type {type}. "
+            "Pass the function's name to wf.check, without calling it.",
+            type=type(answer).__name__,
         )
     result = answer(*args, **kwargs)
     parts = result.values() if isinstance(result, dict) else result

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from wellfed._language import say
 from wellfed.exercises._judging import NotYet
 
 
 @contextmanager
 def explaining(causes: dict[str, str]) -> Iterator[None]:
-    """Decorate a checker. `causes` maps a phrase of an error's message to what to say instead."""
+    """Decorate a checker. `causes` maps a phrase of an error's message to a template to say."""
     try:
         yield
     except NotYet:
@@ -16,5 +17,7 @@ def explaining(causes: dict[str, str]) -> Iterator[None]:
     except Exception as error:
         for phrase, cause in causes.items():
             if phrase in str(error):
-                raise NotYet(f"Your code raised {type(error).__name__}.\n{cause}") from error
+                raise NotYet(
+                    "Your code raised {type}.", say(cause), type=type(error).__name__
+                ) from error
         raise

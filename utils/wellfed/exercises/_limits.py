@@ -13,7 +13,7 @@ from types import FrameType
 
 import psutil
 
-from wellfed.exercises._judging import NotYet
+from wellfed._language import later, say
 from wellfed.processes import deadline
 
 SECONDS = 25
@@ -21,15 +21,15 @@ GIGABYTES = 2
 _PRINTED_LINES, _PRINTED_CHARACTERS = 12, 1000
 _POLL_SECONDS, _STOPPING_SECONDS = 0.05, 1.0
 
-_TOO_LONG = (
+_TOO_LONG = later(
     "Your answer was still running after {seconds} s. Does a loop or a generator never end? "
     "In tf.data, does a filter let nothing through, after a repeat() that never stops?"
 )
-_TOO_LARGE = (
+_TOO_LARGE = later(
     "Your answer had taken {gigabytes} GB of memory, and was still going. "
     "Does a loop or a generator never end?"
 )
-_STILL_RUNNING = (
+_STILL_RUNNING = later(
     "It is stuck where it cannot be interrupted, and goes on in the background. "
     "Save your work, and restart the kernel."
 )
@@ -67,7 +67,7 @@ class _Job(threading.Thread):
             self.join(_POLL_SECONDS)
 
 
-class Runaway(NotYet):
+class Runaway(Exception):
     """The answer passed a limit. `frames` is where it was then, innermost first."""
 
     frames: list[tuple[FrameType, int]]
@@ -85,7 +85,9 @@ def within_limits(work: Callable[[], str]) -> str:
         finally:
             job.stop()
     if excess:
-        runaway = Runaway(f"{excess}\n{_STILL_RUNNING}" if job.is_alive() else excess)
+        if job.is_alive():
+            excess += "\n" + say(_STILL_RUNNING)
+        runaway = Runaway(excess)
         runaway.frames = frames
         raise runaway
     if job.error:
@@ -100,9 +102,9 @@ def _wait_for(job: _Job) -> str | None:
     due = time.monotonic() + SECONDS
     while job.is_alive():
         if time.monotonic() > due:
-            return _TOO_LONG.format(seconds=SECONDS)
+            return say(_TOO_LONG, seconds=SECONDS)
         if process.memory_info().rss > most_memory:
-            return _TOO_LARGE.format(gigabytes=GIGABYTES)
+            return say(_TOO_LARGE, gigabytes=GIGABYTES)
         job.join(_POLL_SECONDS)
     return None
 
@@ -125,4 +127,6 @@ def brief_printing() -> Iterator[None]:
     for line in lines[:_PRINTED_LINES]:
         print(line)
     if len(lines) > _PRINTED_LINES or printed.tell() > _PRINTED_CHARACTERS:
-        print("(Your code printed more. To see it all, call your function in a cell of its own.)")
+        print(
+            say("(Your code printed more. To see it all, call your function in a cell of its own.)")
+        )

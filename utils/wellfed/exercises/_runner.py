@@ -1,7 +1,6 @@
 """Find an exercise's checker, run it, and say how the answer did."""
 
 import re
-import textwrap
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,12 +9,20 @@ from importlib.util import find_spec
 from types import FrameType
 from typing import Any, Literal
 
+from wellfed._language import later, listed, say
 from wellfed._messages import one_line
+from wellfed._wrapping import wrap
 from wellfed.course._progress import passed_in_this_notebook
 from wellfed.exercises._judging import Checker, NotAttempted, NotYet
 from wellfed.exercises._limits import Runaway, brief_printing, within_limits
 
 _WIDTH, _MOST_LINES = 96, 16
+# course/_saved.py reads these openings back from saved notebooks, in every language.
+_VERDICTS = {
+    "Correct": later("Correct. {message}"),
+    "Not yet": later("Not yet. {message}"),
+    "Not attempted": later("Not attempted. {message}"),
+}
 
 # Whether each exercise that this kernel has checked passed the last time.
 _latest: dict[str, bool] = {}
@@ -39,9 +46,9 @@ def check(exercise_id: str, answer: Any) -> None:
     with brief_printing():
         verdict = judge(exercise_id, answer)
     _latest[exercise_id] = verdict.status == "Correct"
-    print(_fitted(f"{verdict.status}. {verdict.message}"))
+    print(_fitted(say(_VERDICTS[verdict.status], message=verdict.message)))
     if summary := _passed_so_far(exercise_id[:2]):
-        print(textwrap.fill(summary, _WIDTH))
+        print(_fitted(summary))
 
 
 def judge(exercise_id: str, answer: Any) -> Verdict:
@@ -51,7 +58,8 @@ def judge(exercise_id: str, answer: Any) -> Verdict:
             raise NotAttempted
         return Verdict("Correct", within_limits(lambda: checker(answer)))
     except NotAttempted:
-        return Verdict("Not attempted", "Replace the `...` with your code, and run the cell again.")
+        advice = say("Replace the `...` with your code, and run the cell again.")
+        return Verdict("Not attempted", advice)
     except Runaway as runaway:
         return Verdict("Not yet", f"{runaway}\n{_students_line(runaway.frames)}".strip())
     except NotYet as diagnosis:
@@ -76,22 +84,27 @@ def _table_of(lesson: str, name: str) -> dict[str, Checker]:
 
 def _find_checker(exercise_id: str) -> Checker:
     if not (isinstance(exercise_id, str) and re.fullmatch(r"\d\d\.\d+", exercise_id)):
-        raise ValueError(f'An exercise id is a string such as "02.1", not {exercise_id!r}.')
+        raise ValueError(
+            say('An exercise id is a string such as "02.1", not {id!r}.', id=exercise_id)
+        )
     current = checkers_of(exercise_id[:2])
     checkers = current | retired_checkers_of(exercise_id[:2])
     if exercise_id not in checkers:
-        known = ", ".join(current) or "none in this version of the course"
-        raise ValueError(f"There is no exercise {exercise_id}. Its lesson has {known}.")
+        known = listed(current) or say("none in this version of the course")
+        raise ValueError(
+            say("There is no exercise {id}. Its lesson has {known}.", id=exercise_id, known=known)
+        )
     return checkers[exercise_id]
 
 
 def _describe_crash(error: BaseException) -> str:
     frames = list(traceback.walk_tb(error.__traceback__))
     if line := _students_line(reversed(frames)):
-        return f"Your code raised {one_line(error)}\n{line}"
-    return (
-        f"Trying your answer raised {one_line(error)}\n"
-        "Does it take the arguments, and return the kind of value, that the exercise asks for?"
+        return say("Your code raised {error}\n{line}", error=one_line(error), line=line)
+    return say(
+        "Trying your answer raised {error}\n"
+        "Does it take the arguments, and return the kind of value, that the exercise asks for?",
+        error=one_line(error),
     )
 
 
@@ -101,7 +114,8 @@ def _students_line(frames: Iterable[tuple[FrameType, int]]) -> str:
         if frame.f_globals.get("__name__") == "__main__":
             code = frame.f_code
             line = traceback.FrameSummary(code.co_filename, number, code.co_name).line
-            return f"In {code.co_name}, at: {line or f'line {number}'}"
+            place = line or say("line {number}", number=number)
+            return say("In {function}, at: {place}", function=code.co_name, place=place)
     return ""
 
 
@@ -110,8 +124,9 @@ def _fitted(verdict: str) -> str:
     most = _WIDTH * _MOST_LINES
     if len(verdict) > 2 * most:
         verdict = f"{verdict[:most]} {verdict[-most:]}"
-    parts = [textwrap.fill(line, _WIDTH, break_on_hyphens=False) for line in verdict.splitlines()]
-    lines = "\n".join(parts).splitlines()
+    lines = []
+    for paragraph in verdict.splitlines():
+        lines += wrap(paragraph, _WIDTH, break_long_words=True) or [""]
     if len(lines) > _MOST_LINES:
         kept = _MOST_LINES // 2 - 1
         lines = [*lines[:kept], "...", *lines[-kept:]]
@@ -122,11 +137,11 @@ def _passed_so_far(lesson: str) -> str:
     """A kernel that has restarted knows only part of the story, so it calls no exercise open."""
     saved = passed_in_this_notebook()
     results = dict.fromkeys(saved or (), True) | _latest
-    passed = ", ".join(
+    passed = listed(
         name for name in checkers_of(lesson) | retired_checkers_of(lesson) if results.get(name)
     )
     if not passed:
         return ""
     if saved is None:
-        return f"Passed since the kernel started: {passed}."
-    return f"Passed in this notebook: {passed}."
+        return say("Passed since the kernel started: {passed}.", passed=passed)
+    return say("Passed in this notebook: {passed}.", passed=passed)

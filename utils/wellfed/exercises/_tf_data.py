@@ -4,11 +4,13 @@ from typing import Any
 
 import tensorflow as tf
 
+from wellfed._language import say
 from wellfed.exercises._judging import NotYet
 
 
-def read_epoch(dataset: Any, what: str = "Your pipeline", most: int = 1000) -> list[Any]:
-    """Return one pass over the dataset, as NumPy values."""
+def read_epoch(dataset: Any, what: str = "", most: int = 1000) -> list[Any]:
+    """Return one pass over the dataset, as NumPy values. `what` names it, already translated."""
+    what = what or say("Your pipeline")
     require_dataset(dataset, what)
     elements = list(dataset.take(most + 1).as_numpy_iterator())
     require_an_end(elements, what, most)
@@ -17,12 +19,18 @@ def read_epoch(dataset: Any, what: str = "Your pipeline", most: int = 1000) -> l
 
 def require_dataset(dataset: Any, what: str) -> None:
     if not isinstance(dataset, tf.data.Dataset):
-        raise NotYet(f"{what} should be a tf.data.Dataset, and is a {type(dataset).__name__}.")
+        raise NotYet(
+            "{what} should be a tf.data.Dataset, and is a {type}.",
+            what=what,
+            type=type(dataset).__name__,
+        )
 
 
 def require_an_end(elements: list[Any], what: str, most: int) -> None:
     if len(elements) > most:
         raise NotYet(
-            f"{what} was still going after {most:,} elements, so its epoch never ends. "
-            "Which step starts the data again?"
+            "{what} was still going after {most:,} elements, so its epoch never ends. "
+            "Which step starts the data again?",
+            what=what,
+            most=most,
         )

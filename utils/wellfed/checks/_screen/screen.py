@@ -10,8 +10,9 @@ from typing import Any
 
 import torch
 
+from wellfed._language import say
+
 from .._place import placed, users_lines, users_stacklevel
-from .._say import say
 from ..report import Finding, Report
 from .bounds import Bounds, form_of
 from .call import WEIGHTS, Call, is_dense, of_function, of_module

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from .._say import say
+from wellfed._language import say
+
 from ..report import Report
 from . import _notes as notes
 from ._reading import open_epoch, read_epoch

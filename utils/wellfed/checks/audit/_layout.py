@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._say import say
+from wellfed._language import say
+
 from ._fields import (
     LABEL_NAMES,
     Column,

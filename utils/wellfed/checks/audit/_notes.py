@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._say import say
+from wellfed._language import say
+
 from ._epoch import Epoch
 from ._fields import Path, name_of
 from ._rows import Reader

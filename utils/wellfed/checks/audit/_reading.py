@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from .._say import say
+from wellfed._language import say
+
 from ..report import Finding
 from . import _faults as faults
 from ._epoch import Epoch

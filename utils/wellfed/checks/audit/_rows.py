@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from .._say import say
+from wellfed._language import say
+
 from . import _packs as packs
 from ._fields import (
     Column,

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from wellfed._language import say
+
 from .._class_ids import blended_ids
 from .._evidence import number
-from .._say import say
 from ..report import Finding
 from . import _faults as faults
 from ._epoch import FEWEST_ROWS, UNLIKELY, Epoch, chance_of_one_side, counts, ways

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from wellfed._language import say
+
 from .._evidence import comes_from
-from .._say import say
 from ..report import Finding, Report
 from . import (
     _coverage,

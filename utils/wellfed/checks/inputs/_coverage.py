@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from .._say import say
+from wellfed._language import say
+
 from ._batch import ANSWERS, MEDIA, Inputs
 
 

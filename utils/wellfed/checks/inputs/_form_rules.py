@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 
+from wellfed._language import say
+
 from .._evidence import dtype_name
-from .._say import say
 from ..report import Finding, Report
 from . import _faults as faults
 from ._batch import ANSWERS, DECODER, FIELDS, IDS, MEDIA, Inputs

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from wellfed._language import say
+
 from .._class_ids import out_of_range
 from .._evidence import cite, dtype_name
-from .._say import say
 from ..report import Finding
 from . import _faults as faults
 from . import _language

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from wellfed._language import say
+
 from .._evidence import HOLDS, cite, number
-from .._say import say
 from ..report import Finding
 from . import _faults as faults
 from ._batch import Inputs

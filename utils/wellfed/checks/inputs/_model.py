@@ -5,8 +5,9 @@ import re
 from functools import cache, cached_property
 from typing import Any
 
+from wellfed._language import say
+
 from .._evidence import comes_from
-from .._say import say
 
 # What a head predicts, by the end of its class's name.
 _HEADS = {

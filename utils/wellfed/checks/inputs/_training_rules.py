@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from wellfed._language import say
+
 from .._evidence import comes_from
-from .._say import say
 from ..report import Finding
 from . import _faults as faults
 from ._batch import Inputs

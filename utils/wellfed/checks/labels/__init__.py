@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._say import say
+from wellfed._language import say
+
 from ..report import Report
 from ._batch import not_a_tensor
 from ._losses import framework_of, only_loss, unsupported

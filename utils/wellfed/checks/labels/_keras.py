@@ -8,7 +8,8 @@ import numpy as np
 import tensorflow as tf
 from keras import ops
 
-from .._say import say
+from wellfed._language import say
+
 from ..report import Report
 from . import _faults as faults
 from ._batch import Batch, not_a_tensor

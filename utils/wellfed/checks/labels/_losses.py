@@ -5,8 +5,9 @@ from functools import partial
 from inspect import isfunction
 from typing import Any
 
+from wellfed._language import say
+
 from .._evidence import comes_from
-from .._say import say
 
 WATCHED = "_watched_function"  # The attribute in which `watch`'s stand-in names the real function.
 

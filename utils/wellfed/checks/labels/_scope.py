@@ -2,7 +2,8 @@
 
 import math
 
-from .._say import say
+from wellfed._language import say
+
 from ..report import Finding, Report
 from ._batch import Batch
 from ._output_rules import FEWEST_FOR_SIGMOID

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .._say import say
+from wellfed._language import say
+
 from ._losses import unsupported, unwrap
 
 LOSSES: list[tuple[type[nn.Module], Callable[..., Tensor], str, str]] = [

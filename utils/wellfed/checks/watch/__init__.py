@@ -2,7 +2,8 @@
 
 from numbers import Integral
 
-from .._say import say
+from wellfed._language import say
+
 from ._watch import Watch
 
 

@@ -9,9 +9,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from wellfed._language import say
+
 from .._class_ids import out_of_range
 from .._place import users_lines
-from .._say import say
 from ..labels import check_labels
 from ..report import Finding
 from ._ids import outside_table

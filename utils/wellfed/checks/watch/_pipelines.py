@@ -3,8 +3,9 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
+from wellfed._language import say
+
 from .._place import users_lines
-from .._say import say
 from ..audit import audit
 from ..report import Finding, Report
 from ._recording import Recording, Unreadable

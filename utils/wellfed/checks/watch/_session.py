@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
+from wellfed._language import say
+
 from .._evidence import comes_from
 from .._place import placed
-from .._say import say
 from ..report import CheckError, Finding, Report
 from ._patches import Patches
 from ._pipelines import Pipelines

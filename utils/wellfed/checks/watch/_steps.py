@@ -6,8 +6,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from wellfed._language import say
+
 from .._place import Line, users_lines
-from .._say import say
 
 
 class Step(NamedTuple):

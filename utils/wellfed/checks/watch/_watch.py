@@ -6,7 +6,8 @@ from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar, Self
 
-from .._say import say
+from wellfed._language import say
+
 from ..report import Report
 from ._session import Session, show
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..._say import say
+from wellfed._language import say
+
 from ...report import Finding
 from .._batch import Inputs
 from . import _faults as faults

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from wellfed._language import say
+
 from ..._evidence import cite
-from ..._say import say
 from ...report import Finding
 from .._batch import Inputs
 from . import _faults as faults

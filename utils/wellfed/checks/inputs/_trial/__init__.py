@@ -6,8 +6,9 @@ from typing import Any
 
 import torch
 
+from wellfed._language import say
+
 from ..._evidence import number
-from ..._say import say
 from ...report import Finding, Report
 from .._batch import Inputs
 from .._faults import BATCH_NORM_ONE_ROW

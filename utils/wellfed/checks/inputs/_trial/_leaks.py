@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..._say import say
+from wellfed._language import say
+
 from ...report import Finding
 from .._batch import Inputs
 from . import _faults as faults

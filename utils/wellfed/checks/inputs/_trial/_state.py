@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ..._say import say
+from wellfed._language import say
 
 
 @contextmanager
