@@ -47,9 +47,8 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
     # torchrun needs libuv, which PyTorch's Windows build lacks.
     if sys.platform == "win32" and collection_path.name.startswith("17_"):
         return True
-    # A workbook's code is the book's, so one lesson shows that it runs from its folder.
-    is_workbook = collection_path.parent.parent == ROOT / "notebooks"
-    return True if is_workbook and not collection_path.name.startswith("00_") else None
+    # A workbook has no outputs for nbval to compare. tests/lessons/test_workbooks.py runs it.
+    return True if collection_path.parent.parent == ROOT / "notebooks" else None
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -17,10 +17,10 @@ For authors
 python run.py test [--all]            lint, types, unit tests and every lesson; or pytest options
 python run.py build [NN ...]          execute lessons, and write the book and the workbooks
 python run.py preview NN FOLDER       a lesson's text and pictures, without the solutions
-python run.py translate [LANG ...]    write the translated workbooks from their catalogues
+python run.py translate [LANG ...]    update the catalogues, and write the translated editions
 python run.py colab [--all]           the tests on Colab's Python and library versions
 python run.py bench [NAME ...]        the benchmarks, each beside its peer
-python run.py site                    build the static site in build/site
+python run.py site [--execute]        the static site; --execute runs the translated workbooks
 python run.py publish [URL]           stamp the public URL into badges and setup cells
 """
 

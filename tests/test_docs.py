@@ -5,7 +5,7 @@ import pytest
 
 from tools.lessons import ROOT
 
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("d*/*.md"), *ROOT.glob("notebooks/*/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("d*/**/*.md"), *ROOT.glob("notebooks/*/*.md")])
 
 
 def read(path):

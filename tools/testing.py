@@ -22,12 +22,14 @@ IN_CHINESE = "tests/exercises/test_exercises.py::test_each_wrong_answer_gets_the
 
 
 def timed_lessons() -> list[str]:
-    """The lessons with a claim about time, which another test could upset."""
-    timed = []
-    for source in lessons.sources():
-        if any("timing" in lessons.tags(cell) for cell in lessons.read_source(source).cells):
-            timed.append(f"notebooks/{source.stem}.ipynb")
-    return timed
+    timed = filter(lessons.is_timed, lessons.sources())
+    return [f"notebooks/{source.stem}.ipynb" for source in timed]
+
+
+def workers_and_threads() -> tuple[int, int]:
+    cores = os.cpu_count() or 1
+    workers = min(cores, MOST_WORKERS)
+    return workers, cores // workers
 
 
 def pytest(*arguments: str, threads: int | None = None) -> int:
@@ -44,8 +46,7 @@ def main() -> None:
     parser.add_argument("--colab", action="store_true", help="leave out the authors' tools")
     options = parser.parse_args()
 
-    cores = os.cpu_count() or 1
-    workers = min(cores, MOST_WORKERS)
+    workers, threads = workers_and_threads()
     timed = timed_lessons()
     left_out = [*timed, *FOR_AUTHORS] if options.colab else timed
     # A notebook's cells must stay together, in order, on one worker.
@@ -55,7 +56,7 @@ def main() -> None:
         together.append(f"--deselect={IN_CHINESE}")
     if options.all:
         together.append("--all")
-    first = pytest(*together, "--durations=15", threads=cores // workers)
+    first = pytest(*together, "--durations=15", threads=threads)
     second = pytest(*timed) if timed else 0
     sys.exit(first or second)
 

@@ -15,14 +15,15 @@ concurrency:
 jobs:
   build:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
       - uses: ./.github/prepare
-      - run: python run.py site
+      - run: python run.py fetch
+      - run: python run.py site --execute
       - uses: actions/upload-pages-artifact@v3
         with:
           path: build/site

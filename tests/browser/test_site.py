@@ -10,6 +10,7 @@ import pytest
 
 import wellfed as wf
 from tools import editions, lessons
+from tools.lessons.build import shown_text
 
 pytest.importorskip("sphinx")
 from tools.site import build as site
@@ -55,7 +56,7 @@ def test_no_link_is_broken_and_nothing_loads_from_elsewhere(built):
 
 
 def test_a_broken_link_stops_the_build(tmp_path, monkeypatch):
-    def stage_one_page(folder, language):
+    def stage_one_page(folder, language, ran):
         folder.mkdir(parents=True)
         (folder / "README.md").write_text("# Title\n\n[Gone](gone.md)\n", encoding="utf-8")
 
@@ -64,6 +65,16 @@ def test_a_broken_link_stops_the_build(tmp_path, monkeypatch):
     with pytest.raises(site.SiteError, match="warnings above"):
         site.build(tmp_path / "site")
     assert not (tmp_path / "site").exists()
+
+
+def test_execute_gives_a_translated_page_its_own_outputs(tmp_path, monkeypatch):
+    source = lessons.sources()[0]
+    monkeypatch.setattr(lessons, "sources", lambda: [source])
+    staging.stage(tmp_path, "zh-TW", site.own_outputs("zh-TW"))
+    page = lessons.read_notebook(tmp_path / f"notebooks/{source.stem}.ipynb")
+    shown = "".join(shown_text(cell) for cell in page.cells if cell.cell_type == "code")
+    assert "還不對。" in shown and "Not yet" not in shown
+    assert "模型翻譯" in (tmp_path / "docs/teaching.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("edition", ["", "zh-CN"])

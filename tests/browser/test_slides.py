@@ -71,9 +71,7 @@ def open_with_the_books_outputs(page, lab, language, number):
     """A deck whose cells have all run needs no kernel."""
     workbook = _folder.workbook(number, language)
     deck, book = _deck.deck_of(workbook), lessons.read_notebook(lessons.NOTEBOOKS / workbook.name)
-    left_out = {"setup", "claim"}
-    ran = [c for c in book.cells if c.cell_type == "code" and not left_out & set(lessons.tags(c))]
-    for cell, stored in zip([c for c in deck.cells if c.cell_type == "code"], ran, strict=True):
+    for cell, stored in lessons.paired_code(deck, book):
         cell.outputs, cell.execution_count = stored.outputs, stored.execution_count
     name = f"{language}-{number}.ipynb"
     nbformat.write(deck, lab.folder / name)

@@ -17,9 +17,13 @@ def page_path(page: str, language: str) -> Path:
 def text_of(page: str, language: str) -> str:
     """The page with the English one's links. A paragraph without a translation stays English."""
     translations = editions.translated(editions.stored(language, page))
-    title, *body = (translations.get(text, text) for text in english.paragraphs(page))
+    paragraphs = english.paragraphs(page)
+    title, *body = (translations.get(text, text) for text in paragraphs)
     notice = editions.shared_words(language)["This page is model-translated."]
-    return "\n\n".join([title, notice, *body]) + "\n"
+    text = "\n\n".join([title, notice, *body]) + "\n"
+    for heading in (it for it in paragraphs if it.startswith("#")):
+        text = text.replace(_link_to(heading), _link_to(translations.get(heading, heading)))
+    return text
 
 
 def page_of(page: str, language: str) -> str:
@@ -29,6 +33,11 @@ def page_of(page: str, language: str) -> str:
 
 def write_page(page: str, language: str) -> None:
     editions.write_whole(page_path(page, language), page_of(page, language).encode())
+
+
+def _link_to(heading: str) -> str:
+    words = re.sub(r"[^\w -]", "", heading.lower()).strip()
+    return f"](#{words.replace(' ', '-')})"
 
 
 def _moved(target: str, language: str) -> str:

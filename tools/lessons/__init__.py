@@ -44,6 +44,23 @@ def tags(cell: NotebookNode) -> list[str]:
     return cell.metadata.get("tags", [])
 
 
+def is_timed(source: Path) -> bool:
+    """Whether a lesson has a claim about time, which another job could upset."""
+    return any("timing" in tags(cell) for cell in read_source(source).cells)
+
+
+def paired_code(
+    workbook: NotebookNode, book: NotebookNode
+) -> list[tuple[NotebookNode, NotebookNode]]:
+    """Each code cell after the setup cell, with the book's. A workbook has no claims."""
+
+    def code(notebook: NotebookNode) -> list[NotebookNode]:
+        cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+        return [cell for cell in cells if {"setup", "claim"}.isdisjoint(tags(cell))]
+
+    return list(zip(code(workbook), code(book), strict=True))
+
+
 def draws(cell: NotebookNode) -> list[str]:
     """The strings of a source's cell that end up in a picture by way of a variable."""
     return cell.metadata.get("draws", [])

@@ -21,12 +21,8 @@ class BuildError(Exception):
     """A lesson cannot be stored as it is."""
 
 
-def execute(notebook: NotebookNode, folder: Path) -> float:
-    """Fill in the outputs, and return the seconds that one "Run all" took.
-
-    Every cell but a slow one runs twice, as it may in front of a class, and must say the same.
-    """
-    client = NotebookClient(
+def client_for(notebook: NotebookNode) -> NotebookClient:
+    return NotebookClient(
         notebook,
         timeout=300,
         record_timing=False,
@@ -35,6 +31,14 @@ def execute(notebook: NotebookNode, folder: Path) -> float:
         # pytest does not see the logs that C++ writes, so they must not be stored either.
         extra_arguments=["--IPKernelApp.capture_fd_output=False", "--log-level=ERROR"],
     )
+
+
+def execute(notebook: NotebookNode, folder: Path) -> float:
+    """Fill in the outputs, and return the seconds that one "Run all" took.
+
+    Every cell but a slow one runs twice, as it may in front of a class, and must say the same.
+    """
+    client = client_for(notebook)
     code = [(i, cell) for i, cell in enumerate(notebook.cells) if cell.cell_type == "code"]
     total = 0.0
     with client.setup_kernel(cwd=str(folder), env={**os.environ, **lessons.NO_PROGRESS_BARS}):
@@ -58,15 +62,15 @@ def execute(notebook: NotebookNode, folder: Path) -> float:
 
 
 def _require_same(first: NotebookNode, second: NotebookNode) -> None:
-    if lessons.VARYING not in lessons.tags(first) and _text(first) != _text(second):
+    if lessons.VARYING not in lessons.tags(first) and shown_text(first) != shown_text(second):
         raise BuildError(
             "This cell says something else when it runs again. Give it its own seed, and build "
             f"its iterators inside it.\n\n{first.source}\n\n"
-            f"First:\n{_text(first)}\n\nThen:\n{_text(second)}"
+            f"First:\n{shown_text(first)}\n\nThen:\n{shown_text(second)}"
         )
 
 
-def _text(cell: NotebookNode) -> str:
+def shown_text(cell: NotebookNode) -> str:
     return "".join(
         output.get("text") or output.get("data", {}).get("text/plain", "")
         for output in cell.outputs

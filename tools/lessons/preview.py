@@ -3,11 +3,13 @@
 import argparse
 import base64
 import re
+import sys
 from pathlib import Path
 
 from nbformat import NotebookNode
 
-from tools import lessons
+from tools import editions, lessons
+from tools.editions.execute import output_faults, run_workbook
 
 
 def preview(notebook: NotebookNode, folder: Path) -> Path:
@@ -39,11 +41,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python run.py preview", description=__doc__)
     parser.add_argument("number", metavar="NN")
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--lang", choices=editions.languages(), help="run this edition's workbook")
     options = parser.parse_args()
     built = sorted(lessons.NOTEBOOKS.glob(f"{options.number}_*.ipynb"))
     if not built:
         parser.error(f"lesson {options.number} is not built; see `python run.py build`")
-    print(preview(lessons.read_notebook(built[0]), options.folder))
+    if options.lang is None:
+        print(preview(lessons.read_notebook(built[0]), options.folder))
+        return
+    (source,) = lessons.numbered([options.number])
+    ran = run_workbook(source, options.lang)
+    faults = list(output_faults(source, options.lang, ran))
+    print(preview(ran, options.folder))
+    sys.exit("\n".join(faults) or None)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from docutils import nodes
 
 # On these pages, a table's first column quotes messages or finding codes.
 WITH_CURES = re.compile(r"docs/(troubleshooting|checks|check-inputs|audit)|notebooks/14_.*")
-RAISED = re.compile(r"(?m)^(?:Raised )?(\w*(?:Error|Exception): .+)")
+RAISED = re.compile(r"(?m)^(?:\S+ )?(\w*(?:Error|Exception): .+)")
 
 
 def _quoted(page: str, doctree: nodes.document) -> Iterator[tuple[nodes.Element, str, str]]:

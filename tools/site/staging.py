@@ -2,12 +2,14 @@
 
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from nbformat import NotebookNode
 
 from tools import editions, lessons
-from tools.lessons.workbook import workbook_of, workbook_path
+from tools.editions import pages
+from tools.lessons.workbook import TRANSLATED_PAGES, workbook_of, workbook_path
 from wellfed.course import _links
 
 CONFIGURATION = Path(__file__).with_name("config")
@@ -37,13 +39,19 @@ def _typed(notebook: NotebookNode) -> list[tuple[str, str]]:
     return [(cell.cell_type, cell.source) for cell in notebook.cells]
 
 
-def stage(folder: Path, language: str) -> None:
+def stage(folder: Path, language: str, ran: Mapping[Path, NotebookNode]) -> None:
+    """`ran` holds the workbooks that have outputs of their own. The others take the book's."""
     unwanted = shutil.ignore_patterns("__pycache__", ".ipynb_checkpoints", "config")
     for name in FOLDERS:
         shutil.copytree(lessons.ROOT / name, folder / name, ignore=unwanted)
     shutil.copy(lessons.ROOT / "LICENSE", folder)
     for source in lessons.sources():
-        lessons.write_notebook(page_of(source, language), folder / f"notebooks/{source.stem}.ipynb")
+        page = page_of(source, language, ran.get(source))
+        lessons.write_notebook(page, folder / f"notebooks/{source.stem}.ipynb")
+    for edition in editions.languages():
+        shutil.rmtree(folder / "docs" / edition)
+    for name in TRANSLATED_PAGES if language != "en" else ():
+        (folder / f"docs/{name}.md").write_text(pages.text_of(name, language), encoding="utf-8")
 
     words = editions.shared_words(language)
     manual = ["docs/*", "data/README"]
@@ -58,23 +66,22 @@ def stage(folder: Path, language: str) -> None:
     (folder / "README.md").write_text("\n".join(parts), encoding="utf-8")
 
 
-def page_of(source: Path, language: str) -> NotebookNode:
-    """The workbook with the book's outputs. That of a prediction is folded, like its answer."""
+def page_of(source: Path, language: str, ran: NotebookNode | None) -> NotebookNode:
+    """The workbook with its outputs. That of a prediction is folded, like its answer."""
     page = lessons.read_notebook(workbook_path(source, language))
-    book = lessons.read_notebook(lessons.notebook_path(source))
-    ran = [c for c in book.cells if c.cell_type == "code" and "claim" not in lessons.tags(c)]
-    code = [cell for cell in page.cells if cell.cell_type == "code"]
-    for cell, stored in zip(code, ran, strict=True):
+    ran = ran or lessons.read_notebook(lessons.notebook_path(source))
+    for cell, stored in lessons.paired_code(page, ran):
         cell.outputs = stored.outputs
         for output in cell.outputs:
             if "image/png" in output.get("data", ()):
                 cell.metadata["mystnb"] = {"image": {"alt": output.data["text/plain"]}}
 
-    url = _links.published_at(code[0].source)
+    url = _links.published_at("".join(cell.source for cell in page.cells))
     page.cells = [cell for cell in page.cells if "setup" not in lessons.tags(cell)]
     for cell, following in zip(page.cells, [*page.cells[1:], None], strict=True):
         if cell.cell_type == "markdown":
             cell.source = _links.relative(cell.source, url).replace("](../../", "](../")
+            cell.source = cell.source.replace(f"](../docs/{language}/", "](../docs/")
         elif following and "answer" in lessons.tags(following):
             cell.metadata["tags"] = [*lessons.tags(cell), "hide-output"]
     return page
@@ -86,7 +93,7 @@ def _front_page(language: str) -> str:
     # Every page has a switch of its own, in place of the line that links to the other editions.
     text = re.sub(r"(?m)^\[.*\]\([\w./-]*README\.md\) · .*\n", "", text)
     text = re.sub(r"\]\((?:notebooks/en/)?(?=\d\d_)", "](notebooks/", text)
-    return text.replace("](../../", "](")
+    return text.replace("](../../", "](").replace(f"](docs/{language}/", "](docs/")
 
 
 def _contents(caption: str, patterns: list[str]) -> str:

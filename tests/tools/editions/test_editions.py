@@ -4,9 +4,9 @@ import polib
 import pytest
 
 from tools import editions, lessons
-from tools.editions import translate
-from tools.editions.rules import lesson_faults, wording_faults
-from tools.lessons.workbook import workbook_of, workbook_path
+from tools.editions import english, pages, translate
+from tools.editions.rules import phrase_faults, prose_faults, wording_faults
+from tools.lessons.workbook import TRANSLATED_PAGES, workbook_of, workbook_path
 
 
 @pytest.fixture(params=editions.languages())
@@ -23,15 +23,22 @@ def test_both_chinese_editions_exist():
     assert {"zh-CN", "zh-TW"} <= set(editions.languages())
 
 
-@pytest.mark.parametrize("name", editions.catalogue_names())
+@pytest.mark.parametrize("name", english.catalogue_names())
 def test_no_translation_is_missing_or_stale(language, name):
-    stored = editions.read_catalogue(language, name)
-    catalogue = editions.refreshed(stored, editions.english_prose(name))
-    assert editions.gaps(catalogue) == [], "see docs/translating.md"
+    assert editions.gaps(editions.up_to_date(language, name)) == [], "see docs/translating.md"
 
 
-def test_translations_keep_the_code_and_follow_the_glossary(language, source):
-    assert list(translate.faults(source, language)) == []
+@pytest.mark.parametrize("name", english.catalogue_names())
+def test_translations_keep_the_code_and_follow_the_glossary(language, name):
+    assert list(translate.faults(name, language)) == []
+
+
+@pytest.mark.parametrize("page", TRANSLATED_PAGES)
+def test_a_translated_page_is_what_its_english_and_catalogue_give(language, page):
+    stored = pages.page_path(page, language).read_text(encoding="utf-8")
+    assert stored == pages.page_of(page, language), "run `python run.py translate`"
+    written = (lessons.ROOT / f"docs/{page}.md").read_text(encoding="utf-8")
+    assert "\n\n".join(english.paragraphs(page)) + "\n" == written
 
 
 @pytest.mark.parametrize("edition", ["en", *editions.languages()])
@@ -49,7 +56,7 @@ def test_an_edition_has_each_lesson_and_its_links_stay_inside_it(edition):
     paths = [workbook_path(source, edition) for source in lessons.sources()]
     assert sorted(folder.glob("[0-9]*.ipynb")) == paths
     texts = [page.read_text(encoding="utf-8") for page in folder.glob("*.md")]
-    texts += [c.source for p in paths for _, c in editions.prose_cells(lessons.read_notebook(p))]
+    texts += [c.source for p in paths for _, c in english.prose_cells(lessons.read_notebook(p))]
     for text in texts:
         prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", text)
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
@@ -68,8 +75,12 @@ def test_a_changed_or_new_cell_is_named_and_no_translation_is_lost():
     old = polib.POFile()
     old.append(polib.POEntry(msgid="The buffer holds three rows.", msgstr="缓冲区里有三行。"))
     old.append(polib.POEntry(msgid="Gone", msgstr="没有了"))
-    english = {"The buffer holds four rows.": [("02_demo", "3")], "## Why?": [("02_demo", "7")]}
-    fresh = editions.refreshed(polib.pofile(str(editions.refreshed(old, english))), english)
+
+    def wanted():
+        texts = {"3": "The buffer holds four rows.", "7": "## Why?"}
+        return [polib.POEntry(msgid=texts[n], occurrences=[("02_demo", n)]) for n in texts]
+
+    fresh = editions.refreshed(polib.pofile(str(editions.refreshed(old, wanted()))), wanted())
     assert editions.gaps(fresh) == [
         "02_demo, cell 3: stale: 'The buffer holds four rows.'",
         "02_demo, cell 7: missing: '## Why?'",
@@ -79,7 +90,7 @@ def test_a_changed_or_new_cell_is_named_and_no_translation_is_lost():
 
 
 @pytest.mark.parametrize(
-    ("language", "english", "translation", "fault"),
+    ("language", "original", "translation", "fault"),
     [
         ("zh-TW", "In memory.", "放在內存裡。", "write 記憶體"),
         ("zh-TW", "By default.", "這是默認值。", "write 預設"),
@@ -93,6 +104,21 @@ def test_a_changed_or_new_cell_is_named_and_no_translation_is_lost():
         ("zh-CN", "**Predict:** why?", "**先猜一猜：**为什么？", "does not close"),
     ],
 )
-def test_each_rule_names_its_cell(language, english, translation, fault):
-    (found,) = lesson_faults(language, [(5, english, translation)])
+def test_each_rule_names_its_cell(language, original, translation, fault):
+    (found,) = prose_faults(language, [("cell 5", original, translation)])
     assert found.startswith("cell 5: ") and fault in found
+
+
+@pytest.mark.parametrize(
+    ("kind", "original", "translation", "fault"),
+    [
+        ("drawn", "{wrong} are wrong", "错了 {right} 个", "braces"),
+        ("drawn", "{share:.0%} left", "还剩 {share}", "braces"),
+        ("drawn", "a cat", '一只"猫"', "braces"),
+        ("comment", "one row", "一行\nimport os", "as many lines"),
+        ("comment", "the data", "资料", "write 数据"),
+    ],
+)
+def test_a_comment_or_drawn_word_cannot_change_the_code(kind, original, translation, fault):
+    (found,) = phrase_faults("zh-CN", kind, original, translation)
+    assert fault in found
