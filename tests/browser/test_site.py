@@ -132,6 +132,11 @@ def test_search_finds_a_lesson_in_the_readers_edition(page, url, edition, query,
             "RuntimeError: DataLoader worker (pid(s) 4711, 4712) exited unexpectedly",
             "/docs/troubleshooting|/notebooks/16_",
         ),
+        (
+            "zh-TW/",
+            "還不對。你的答案跑了 25 秒還沒結束。是不是有迴圈",
+            "/zh-TW/docs/troubleshooting",
+        ),
         ("", "error  label-out-of-range: labels[77] is 12 in my_batch", "/docs/check"),
     ],
 )

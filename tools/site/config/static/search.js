@@ -2,7 +2,8 @@
 // has words of its own. So first look for the messages that the pages explain (messages.js).
 
 function wordPairs(text) {
-  const words = text.toLowerCase().match(/[a-z]+/g) ?? [];
+  // Chinese has no spaces, so each of its characters counts as a word.
+  const words = text.toLowerCase().match(/[a-z]+|[\u4e00-\u9fff]/g) ?? [];
   return new Set(words.slice(1).map((word, index) => `${words[index]} ${word}`));
 }
 
