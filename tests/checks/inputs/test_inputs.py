@@ -55,6 +55,7 @@ FAULTS = [
     (BERT, {}, "error empty-batch: The batch has no fields"),
     (BERT, batch(torch.ones(0, 4).long(), None), "error empty-batch: input_ids has shape (0, 4)"),
     (BERT, batch(None), "error missing-input: The batch lacks input_ids"),
+    (BERT, batch(None) | {"input_ids": None}, "It has attention_mask, input_ids=None."),
     (BERT, batch(None, input_id=[[1]]), "error unknown-key: BertModel.forward has no parameter"),
     (BERT, batch(inputs_embeds=[[[0.0]]]), "error two-inputs"),
     (

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from .._evidence import comes_from
 from ..report import Finding, Report
@@ -71,10 +71,12 @@ def check_inputs(
 def _check_arguments(model: Any, tokenizer: Any) -> None:
     is_processor = comes_from(tokenizer, "transformers") and not comes_from(tokenizer, "torch")
     if tokenizer is not None and not is_processor and not hasattr(tokenizer, "pad_token_id"):
-        message = "tokenizer must be a tokenizer or a processor from transformers, not {type}."
+        message = later(
+            "tokenizer must be a tokenizer or a processor from transformers, not {type}."
+        )
         raise TypeError(say(message, type=type(tokenizer).__name__))
     if not comes_from(model, "torch") or not hasattr(model, "modules"):
-        message = (
+        message = later(
             "model must be a transformers model, not {type}. "
             "The order is check_inputs(batch, model, tokenizer)."
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from wellfed._language import say
+from wellfed._language import later, listed, say
 
 from ._batch import ANSWERS, MEDIA, Inputs
 
@@ -13,20 +13,20 @@ def describe(inputs: Inputs, was_run: bool) -> tuple[list[str], list[str]]:
     unread = [name for name in inputs.given if name not in read and _holds_data(inputs, name)]
     checked, skipped = [], []
     if read:
-        checked.append(say("The rules read {names}.", names=", ".join(read)))
+        checked.append(say("The rules read {names}.", names=listed(read)))
     if inputs.media and was_run:
-        message = "The normalisation of {names} was not judged."
-        skipped.append(say(message, names=", ".join(inputs.media)))
+        message = later("The normalisation of {names} was not judged.")
+        skipped.append(say(message, names=listed(inputs.media)))
     elif inputs.media:
-        message = "The size, type and normalisation of {names} were not judged."
-        skipped.append(say(message, names=", ".join(inputs.media)))
+        message = later("The size, type and normalisation of {names} were not judged.")
+        skipped.append(say(message, names=listed(inputs.media)))
     if unread:
-        skipped.append(say("No rule judges {names} for this model.", names=", ".join(unread)))
+        skipped.append(say("No rule judges {names} for this model.", names=listed(unread)))
     absent = [name for name in MEDIA if name in inputs.parameters]
     if absent and not inputs.media and not was_run:
         skipped.append(say("The batch has no {name}, which the model may need.", name=absent[0]))
     if inputs.own_forward and not was_run:
-        message = "{model} has a forward of its own, whose body was not read."
+        message = later("{model} has a forward of its own, whose body was not read.")
         skipped.append(say(message, model=type(inputs.model).__name__))
     return checked, skipped
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from wellfed._language import say
+from wellfed._language import listed, say
 
 from .._evidence import dtype_name
 from ..report import Finding, Report
@@ -60,14 +60,14 @@ def _keys(inputs: Inputs) -> Iterator[Finding]:
             why = _why_ignored(key, meant)
             yield faults.IGNORED_KEY.found(why=why, model=model, key=key, meant=meant)
     if missing:
-        present = ", ".join(batch)
+        present = _present(batch)
         yield faults.MISSING_INPUT.found(model=model, missing=_all_of(missing), present=present)
     elif {"input_ids", "inputs_embeds"} <= set(inputs.fields) and not inputs.own_forward:
         yield faults.TWO_INPUTS.found()
     elif _lacks_targets(inputs):
         why = "targets" if inputs.head == "targets" else "decoder"
         needed = "labels" if inputs.head == "targets" else "decoder_input_ids"
-        yield faults.MISSING_INPUT.found(why=why, missing=needed, present=", ".join(batch))
+        yield faults.MISSING_INPUT.found(why=why, missing=needed, present=_present(batch))
 
 
 def _lacks_targets(inputs: Inputs) -> bool:
@@ -105,11 +105,16 @@ def _missing(inputs: Inputs, known: set[str]) -> list[str]:
     return missing
 
 
+def _present(batch: Mapping[str, Any]) -> str:
+    """A key whose value is None may be the very one that the batch lacks."""
+    return listed(f"{key}=None" if value is None else key for key, value in batch.items())
+
+
 def _all_of(names: list[str]) -> str:
-    listed = names[0]
+    joined = names[0]
     for name in names[1:]:
-        listed = say("{first} and {second}", first=listed, second=name)
-    return listed
+        joined = say("{first} and {second}", first=joined, second=name)
+    return joined
 
 
 def _why_ignored(key: str, meant: str | None) -> str:

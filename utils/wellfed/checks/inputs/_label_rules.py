@@ -162,7 +162,7 @@ def _head_takes(inputs: Inputs, shape: tuple[int, ...]) -> tuple[str, list[tuple
         return "per token", [(rows, shape[-1] if shape else 1)]
     if inputs.head == "pixels":  # The head resizes its output to any height and width.
         size = shape[1:] if len(shape) == 3 else next(iter(inputs.media.values())).shape[-2:]
-        return "per pixel", [(rows, *size)]
+        return "per pixel", [(rows, *size)]  # not a message
     if inputs.head == "choices":
         return "per row", [(rows,)]
     if inputs.head != "rows":

@@ -5,7 +5,7 @@ import re
 from functools import cache, cached_property
 from typing import Any
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from .._evidence import comes_from
 
@@ -136,7 +136,7 @@ def _core_of(model: Any) -> Any:
         if hasattr(module, "main_input_name") and comes_from(module, "transformers")
     ]
     if not held:
-        message = (
+        message = later(
             "{type} is not a transformers model, and holds none. "
             "For any other model, check_labels checks the outputs and labels."
         )

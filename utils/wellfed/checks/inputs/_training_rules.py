@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wellfed._language import say
+from wellfed._language import later, listed, say
 
 from .._evidence import comes_from
 from ..report import Finding
@@ -17,9 +17,11 @@ def no_labels(inputs: Inputs) -> Iterator[Finding]:
     # A loop of your own may keep the labels apart. Trainer cannot, and it turns the cache off.
     by_trainer = inputs.model.training and vars(inputs.config).get("use_cache") is False
     if by_trainer and not inputs.own_forward:
-        yield faults.NO_LABELS.found(present=", ".join(given))
+        yield faults.NO_LABELS.found(present=listed(given))
     else:
-        message = "There are no labels, so no loss. Trainer drops a label column of any other name."
+        message = later(
+            "There are no labels, so no loss. Trainer drops a label column of any other name."
+        )
         inputs.skipped.append(say(message))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from ...report import Finding
 from .._batch import Inputs
@@ -28,7 +28,7 @@ def packing(inputs: Inputs) -> Iterator[Finding]:
             yield from _later_tokens(text, allowed)
         yield from _across_documents(text, allowed)
         if text.is_packed:
-            message = "The mask keeps {count} packed documents apart."
+            message = later("The mask keeps {count} packed documents apart.")
             inputs.checked.append(say(message, count=len(text.documents)))
     elif text.is_packed:
         yield from _by_positions(text, is_causal, has_mask=mask is not None)
@@ -81,7 +81,7 @@ def _by_positions(text: Text, is_causal: bool, has_mask: bool) -> Iterator[Findi
         yield _mix(text, "mask and cache" if _uses_cache(inputs) else "mask", row)
     elif _uses_cache(inputs):
         yield _mix(text, "cache", row)
-    message = "No mask or cache joins the {count} packed documents."
+    message = later("No mask or cache joins the {count} packed documents.")
     inputs.checked.append(say(message, count=len(text.documents)))
     if not inputs.run:
         inputs.skipped.append(say("Only run=True shows whether this model keeps them apart."))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from ..._evidence import cite
 from ...report import Finding
@@ -15,10 +15,14 @@ from . import _faults as faults
 from ._text import Document, Text
 
 _SHARES = {
-    "plain": "The loss counts {count} of {total} tokens ({share:.0%}).",
-    "all": "The loss counts {count} of {total} tokens ({share:.0%}), with no prompt masked.",
-    "answers": "The loss counts {count} of {total} tokens ({share:.0%}), in the answers only.",
-    "both": "The loss counts {count} of {total} tokens ({share:.0%}), the prompts' among them.",
+    "plain": later("The loss counts {count} of {total} tokens ({share:.0%})."),
+    "all": later("The loss counts {count} of {total} tokens ({share:.0%}), with no prompt masked."),
+    "answers": later(
+        "The loss counts {count} of {total} tokens ({share:.0%}), in the answers only."
+    ),
+    "both": later(
+        "The loss counts {count} of {total} tokens ({share:.0%}), the prompts' among them."
+    ),
 }
 
 
@@ -202,7 +206,7 @@ def _answers_not_ended(text: Text) -> Iterator[Finding]:
     is_end = [np.isin(document.ids[answer], text.ends) for document, answer in pairs]
     ended = sum((d.taught[a] & end).any() for (d, a), end in zip(pairs, is_end, strict=True))
     if 0 < ended < len(pairs):
-        message = "{ended} of {total} answers teach their end token."
+        message = later("{ended} of {total} answers teach their end token.")
         text.inputs.checked.append(say(message, ended=ended, total=len(pairs)))
     if ended or _is_eos_not_taught(text):
         return

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from ..._evidence import cite
 from ...report import Finding
@@ -139,7 +139,7 @@ def masking(inputs: Inputs) -> Iterator[Finding]:
     if inputs.head != "words" or text.labels is None or not counted.any():
         return
     count, total = int(counted.sum()), int(text.real.sum())
-    message = "The loss counts {count} of {total} tokens ({share:.0%})."
+    message = later("The loss counts {count} of {total} tokens ({share:.0%}).")
     inputs.checked.append(say(message, count=count, total=total, share=count / total))
     is_mask = np.isin(text.ids, inputs.special("mask"))
     copied = is_mask & (text.labels == text.ids)

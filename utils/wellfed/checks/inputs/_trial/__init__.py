@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from ..._evidence import number
 from ...report import Finding, Report
@@ -20,9 +20,13 @@ from ._state import untouched
 
 # What a comparison says if this model or batch does not lend itself to it.
 _COMPARISONS = {
-    _rows.compare: "The rows could not be compared with their outputs alone.",
-    _leaks.between_documents: "The outputs do not show whether packed documents read each other.",
-    _leaks.from_later_tokens: "The outputs do not show whether the model reads later tokens.",
+    _rows.compare: later("The rows could not be compared with their outputs alone."),
+    _leaks.between_documents: later(
+        "The outputs do not show whether packed documents read each other."
+    ),
+    _leaks.from_later_tokens: later(
+        "The outputs do not show whether the model reads later tokens."
+    ),
 }
 # The findings of the rules that already explain what a comparison would show.
 _EXPLAINED_BY = {
@@ -93,7 +97,7 @@ def _raised(inputs: Inputs, error: Exception) -> Finding:
     path = paths[id(layer)] or type(layer).__name__
     if is_batch_norm(layer) and "more than 1 value" in str(error) and inputs.rows == 1:
         return BATCH_NORM_ONE_ROW.found(is_error=True, layer=path)
-    text = textwrap.shorten(str(error), 300).removesuffix(".")
+    text = textwrap.shorten(str(error), 300).removesuffix(".").removesuffix("。")
     return faults.MODEL_RAISES.found(layer=path, type=type(error).__name__, error=text)
 
 

@@ -124,7 +124,7 @@ def _moved(
 ) -> tuple[int, int] | None:
     """Return the row and column of a watched token whose output moves with the changed ones."""
     if output.ndim < 3 or output.shape[:2] != watched.shape:
-        raise ValueError("The output has no axis of tokens.")
+        raise ValueError("The output has no axis of tokens.")  # not a message
     other = output_for(inputs, batch | {inputs.main: _replaced(inputs, changed)})
     for row in np.flatnonzero(watched.any(-1)).tolist():
         columns = np.flatnonzero(watched[row]).tolist()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from ...report import Finding
 from .._batch import Inputs
@@ -40,7 +40,7 @@ def real_tokens(inputs: Inputs) -> np.ndarray | None:
 def compare(inputs: Inputs, batch: dict[str, Any], output: torch.Tensor) -> Iterator[Finding]:
     real, rows = real_tokens(inputs), inputs.rows
     if rows is None or len(output) != rows:
-        raise ValueError("The output has no axis of rows.")
+        raise ValueError("The output has no axis of rows.")  # not a message
     is_padded = real is not None and not real.all()
     if rows == 1 and not is_padded:
         return
@@ -48,15 +48,19 @@ def compare(inputs: Inputs, batch: dict[str, Any], output: torch.Tensor) -> Iter
     row = max(measured, key=lambda row: measured[row])
     tolerance, gap = rounding(inputs), f"{measured[row]:.1%}"
     if measured[row] <= tolerance and tolerance > 0.1:
-        message = "Alone, the rows differ by up to {gap}, which rounding can explain or hide."
+        message = later(
+            "Alone, the rows differ by up to {gap}, which rounding can explain or hide."
+        )
         inputs.skipped.append(say(message, gap=gap))
     elif measured[row] <= tolerance:
-        message = "Each row that was run alone gave the same output ({count} tried)."
+        message = later("Each row that was run alone gave the same output ({count} tried).")
         inputs.checked.append(say(message, count=len(measured)))
     elif why := _why(inputs, batch, output, row, real, measured[row]):
         yield faults.ROW_DIFFERS.found(why=why, row=row, gap=gap)
     else:
-        message = "Alone, row {row} differs by {gap}, and no better mask or padding changes that."
+        message = later(
+            "Alone, row {row} differs by {gap}, and no better mask or padding changes that."
+        )
         inputs.skipped.append(say(message, row=row, gap=gap))
 
 
@@ -78,7 +82,7 @@ def _gap(
     if together.shape != alone.shape and columns:
         together = together[:, columns]
     if together.shape != alone.shape:
-        raise ValueError("The output depends on the number of rows.")
+        raise ValueError("The output depends on the number of rows.")  # not a message
     # In half precision, a few logits near 0 differ by a large share of themselves.
     is_rough = rounding(inputs) > 0.1 and alone.numel() < 32
     return gaps(together, alone, least_size=1 if is_rough else 1e-3).median().item()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 
 @contextmanager
@@ -63,5 +63,5 @@ def _refuse_bad_ids(table: Any, args: tuple) -> None:
     ids, rows = args[0], len(table.weight)
     bad = ids[(ids < 0) | (ids >= rows)]
     if len(bad):
-        message = "It was asked for row {id}, but has rows 0 to {last}."
+        message = later("It was asked for row {id}, but has rows 0 to {last}.")
         raise IndexError(say(message, id=bad[0].item(), last=rows - 1))
