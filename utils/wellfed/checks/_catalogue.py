@@ -58,7 +58,8 @@ class Fault:
     ) -> Finding:
         """Fill in the wording with `facts`. `is_error` settles a severity of "either"."""
         if (self.severity == "either") == (is_error is None):
-            raise TypeError(f"Pass is_error if, and only if, the severity is 'either': {self.code}")
+            rule = "Pass is_error if, and only if, the severity is 'either'"  # not a message
+            raise TypeError(f"{rule}: {self.code}")
         is_error = is_error or self.severity == "error"
         seen = _by_name(self.evidence)[evidence]
         cause, fix = _by_name(self.why)[why]

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from wellfed._language import say
+from wellfed._language import later, listed, say
 
 # What `cite` can say of one place.
-IS = "{place} is {value}"
-HOLDS = "{place} holds {value}"
-SUMS_TO = "{place} sums to {value}"
-HAS_LENGTH = "{place} has length {value}"
+IS = later("{place} is {value}")
+HOLDS = later("{place} holds {value}")
+SUMS_TO = later("{place} sums to {value}")
+HAS_LENGTH = later("{place} has length {value}")
 _MOST_CITED = 3
 
 
@@ -37,4 +37,4 @@ def cite(name: str, values: np.ndarray, bad: Any, clause: str = IS) -> dict[str,
         index = [int(i) for i in np.unravel_index(position, values.shape)]
         place = f"{name}{index}" if index else name
         cited.append(say(clause, place=place, value=number(values[tuple(index)])))
-    return {"cited": ", ".join(cited), "count": np.count_nonzero(bad), "total": values.size}
+    return {"cited": listed(cited), "count": np.count_nonzero(bad), "total": values.size}

@@ -60,7 +60,7 @@ def users_stacklevel() -> int:
     return level
 
 
-def placed(finding: Finding, *sentences: str) -> Finding:
+def placed(finding: Finding, where: str) -> Finding:
     """Say where, on a line between the evidence and the cause."""
     evidence, _, cause = finding.message.partition("\n")
-    return replace(finding, message="\n".join([evidence, " ".join(sentences), cause]))
+    return replace(finding, message="\n".join([evidence, where, cause]))

@@ -33,12 +33,12 @@ def guard(loss: _Loss, *, every: int = 1) -> _Loss:
         raise ValueError(say("every must be an integer, 1 or more, not {value!r}.", value=every))
     framework = framework_of(loss)
     if framework == "keras" or isinstance(loss, str):
-        message = (
+        message = say(
             "guard takes a PyTorch loss, since Keras compiles its loss into a graph. "
             "Before fit, call check_labels(model(x), y, loss=model.loss) on a batch, "
             "or call fit inside `with wf.watch():`."
         )
-        raise TypeError(say(message))
+        raise TypeError(message)
     if framework is None:
         raise unsupported(loss)
     from .labels._torch_losses import describe
@@ -59,11 +59,11 @@ def guard(loss: _Loss, *, every: int = 1) -> _Loss:
 
 
 def _refuse_script() -> NoReturn:
-    message = (
+    message = say(
         "torch.jit.script cannot compile a guarded loss, since its checks are Python. "
         "Use torch.compile, or script the model alone and call the guarded loss outside it."
     )
-    raise TypeError(say(message))
+    raise TypeError(message)
 
 
 class _Screened:

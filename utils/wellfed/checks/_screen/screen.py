@@ -137,5 +137,7 @@ def _report_unread(pending: Pending, process: int) -> None:
         return
     faults, _ = pending.read()
     if faults:
-        message = "A guarded loss met this fault after its last reading. Call its flush() to raise."
-        print(say(message), *_first(faults).findings, sep="\n", file=sys.stderr)
+        message = say(
+            "A guarded loss met this fault after its last reading. Call its flush() to raise."
+        )
+        print(message, *_first(faults).findings, sep="\n", file=sys.stderr)

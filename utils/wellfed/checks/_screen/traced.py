@@ -88,7 +88,7 @@ def flag_like(tensor: Tensor, *_: Any) -> Tensor:
 
 
 torch.library.define(
-    "wellfed::hear_loss",
+    "wellfed::hear_loss",  # not a message
     "(Tensor outputs, Tensor labels, str name, int listener, bool is_training, bool autocast, "
     "Tensor? weight, Tensor? pos_weight, str reduction, int ignore_index, float label_smoothing, "
     "bool log_target) -> Tensor",

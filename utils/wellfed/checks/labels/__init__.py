@@ -31,8 +31,11 @@ def check_labels(
              The labels were read as class ids from 0 to 2.
     """
     if num_classes is not None and not (isinstance(num_classes, Integral) and num_classes > 0):
-        message = "num_classes must be a positive integer, not {value!r}. A loss goes in loss=."
-        raise ValueError(say(message, value=num_classes))
+        message = say(
+            "num_classes must be a positive integer, not {value!r}. A loss goes in loss=.",
+            value=num_classes,
+        )
+        raise ValueError(message)
     loss = only_loss(loss)
     framework = framework_of(outputs if loss is None else loss)
     if isinstance(loss, str) and framework_of(outputs) != "torch":

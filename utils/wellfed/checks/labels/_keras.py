@@ -22,8 +22,8 @@ from ._values import check_values
 
 def check(outputs: Any, labels: Any, num_classes: int | None, loss: Any) -> Report:
     if keras.backend.backend() != "tensorflow" or not tf.executing_eagerly():
-        message = "check_labels reads values: use Keras on TensorFlow, outside tf.function."
-        raise TypeError(say(message))
+        message = say("check_labels reads values: use Keras on TensorFlow, outside tf.function.")
+        raise TypeError(message)
     is_given = loss is not None
     loss, kind = describe(loss, outputs, labels)
     config = loss.get_config() | getattr(loss, "_fn_kwargs", {})  # Some configs omit the axis.

@@ -5,7 +5,7 @@ from functools import partial
 from inspect import isfunction
 from typing import Any
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from .._evidence import comes_from
 
@@ -50,13 +50,16 @@ def only_loss(loss: Any) -> Any:
         return loss
     each = list(loss.values() if isinstance(loss, Mapping) else loss)
     if len(each) != 1:
-        message = "There are {count} losses. Check one output at a time, with its labels and loss."
-        raise TypeError(say(message, count=len(each)))
+        message = say(
+            "There are {count} losses. Check one output at a time, with its labels and loss.",
+            count=len(each),
+        )
+        raise TypeError(message)
     return each[0]
 
 
 def unsupported(loss: Any) -> TypeError:
-    message = (
+    message = later(
         "Cannot check the loss {loss}. Pass an instance of torch.nn's CrossEntropyLoss, NLLLoss, "
         "BCELoss, BCEWithLogitsLoss, MSELoss, L1Loss, HuberLoss, SmoothL1Loss or KLDivLoss, or "
         "its function in torch.nn.functional, or a partial of that with keyword arguments. "

@@ -2,32 +2,34 @@
 
 import math
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from ..report import Finding, Report
 from ._batch import Batch
 from ._output_rules import FEWEST_FOR_SIGMOID
 
 _LOSS = {
-    "logits": "The loss is {loss}, and it reads the outputs as logits.",
-    "probabilities": "The loss is {loss}, and it reads the outputs as probabilities.",
-    "log-probabilities": "The loss is {loss}, and it reads the outputs as log-probabilities.",
-    "values": "The loss is {loss}.",
+    "logits": later("The loss is {loss}, and it reads the outputs as logits."),
+    "probabilities": later("The loss is {loss}, and it reads the outputs as probabilities."),
+    "log-probabilities": later(
+        "The loss is {loss}, and it reads the outputs as log-probabilities."
+    ),
+    "values": later("The loss is {loss}."),
 }
-_NO_LOSS = "No loss was given, so cross-entropy on logits was assumed."
+_NO_LOSS = later("No loss was given, so cross-entropy on logits was assumed.")
 _LABELS = {
-    "ids": "The labels were read as class ids from 0 to {last}.",
-    "rows": "The labels were read as rows of {classes} probabilities.",
-    "binary": "The labels were read as a target from 0 to 1 for each output.",
-    "distributions": "The labels were read as distributions.",
-    "values": "The labels were read as regression targets.",
+    "ids": later("The labels were read as class ids from 0 to {last}."),
+    "rows": later("The labels were read as rows of {classes} probabilities."),
+    "binary": later("The labels were read as a target from 0 to 1 for each output."),
+    "distributions": later("The labels were read as distributions."),
+    "values": later("The labels were read as regression targets."),
 }
-_STOPPED = "The values were not judged. Mend the batch's form, and check again."
-_NO_VALUES = "The values were not judged, since these tensors have none."
-_NO_COUNT = "Without num_classes, the number of outputs was not compared with your data."
-_COUNT_UNUSED = "num_classes was not used, since this loss takes no class ids."
-_TWIN_AXIS = "The classes were taken from axis {axis}, but axis {other} has the same size."
-_FEW_OUTPUTS = "Under {fewest} outputs are too few to show a sigmoid that is applied twice."
+_STOPPED = later("The values were not judged. Mend the batch's form, and check again.")
+_NO_VALUES = later("The values were not judged, since these tensors have none.")
+_NO_COUNT = later("Without num_classes, the number of outputs was not compared with your data.")
+_COUNT_UNUSED = later("num_classes was not used, since this loss takes no class ids.")
+_TWIN_AXIS = later("The classes were taken from axis {axis}, but axis {other} has the same size.")
+_FEW_OUTPUTS = later("Under {fewest} outputs are too few to show a sigmoid that is applied twice.")
 
 
 def unread(finding: Finding) -> Report:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from wellfed._language import say
+from wellfed._language import later, listed, say
 
 from ._losses import unsupported, unwrap
 
@@ -72,8 +72,8 @@ def defaults(function: Callable[..., Tensor]) -> dict[str, Any]:
 def _settings(function: Callable[..., Tensor], keywords: dict[str, Any]) -> dict[str, Any]:
     for name in keywords:
         if name not in parameters(function):
-            message = "{loss} has no setting {name}. Its settings are {known}."
-            known = ", ".join(defaults(function))
+            message = later("{loss} has no setting {name}. Its settings are {known}.")
+            known = listed(defaults(function))
             raise TypeError(say(message, loss=function.__name__, name=name, known=known))
     settings = {name: keywords.get(name, x) for name, x in defaults(function).items()}
     # Two deprecated settings still override the reduction.

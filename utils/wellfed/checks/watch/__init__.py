@@ -22,6 +22,9 @@ def watch(steps: int = 20) -> Watch:
     ['outputs-not-logits']
     """
     if isinstance(steps, bool) or not isinstance(steps, Integral) or steps < 1:
-        message = "steps must be an integer, 1 or more, not {value!r}. Write: with wf.watch():"
-        raise ValueError(say(message, value=steps))
+        message = say(
+            "steps must be an integer, 1 or more, not {value!r}. Write: with wf.watch():",
+            value=steps,
+        )
+        raise ValueError(message)
     return Watch(int(steps))

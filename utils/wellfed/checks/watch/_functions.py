@@ -83,7 +83,9 @@ def _hear_mapped_ids(info: Any, axes: Any, ids: Tensor, *rest: Any) -> Any:
 
 
 torch.library.define(
-    "wellfed::hear_ids", "(Tensor ids, int rows, str name, bool is_training) -> Tensor", tags=TAGS
+    "wellfed::hear_ids",
+    "(Tensor ids, int rows, str name, bool is_training) -> Tensor",  # not a message
+    tags=TAGS,
 )
 torch.library.impl("wellfed::hear_ids", "default", _hear_ids)
 torch.library.register_fake("wellfed::hear_ids", flag_like)

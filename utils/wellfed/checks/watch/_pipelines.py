@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from .._place import users_lines
 from ..audit import audit
@@ -92,7 +92,7 @@ class Pipelines:
         )
         # A last batch of one row has been trained on by now, unless that is what failed.
         moot = {"endless-epoch", "not-a-batch"} | (set() if has_failed else {"last-batch-of-one"})
-        where = at(train[0].line, "At {line}, where the training batches are drawn.")
+        where = at(train[0].line, later("At {line}, where the training batches are drawn."))
         self._tell([finding for finding in report.findings if finding.code not in moot], where)
         if not all(recording.is_whole for recording in train + held):
             report.skipped.append(say("Only the start of an epoch was audited."))

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from wellfed._language import say
+from wellfed._language import later, say, sentences
 
 from .._place import Line, users_lines
 
@@ -19,15 +19,15 @@ class Step(NamedTuple):
 
     def __str__(self) -> str:
         if self.is_training:
-            return at(self.line, "At {line}, in step {step}.", step=self.number)
-        return at(self.line, "At {line}, in step {step} of evaluation.", step=self.number)
+            return at(self.line, later("At {line}, in step {step}."), step=self.number)
+        return at(self.line, later("At {line}, in step {step} of evaluation."), step=self.number)
 
 
 def at(line: Line | None, template: str, **facts: int) -> str:
     where = say(template, line=line or say("a line of a library"), **facts)
     if os.environ.get("WORLD_SIZE", "1") == "1" or "RANK" not in os.environ:
         return where
-    return " ".join([where, say("This is rank {rank}.", rank=os.environ["RANK"])])
+    return sentences(where, say("This is rank {rank}.", rank=os.environ["RANK"]))
 
 
 @dataclass

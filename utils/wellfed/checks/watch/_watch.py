@@ -6,7 +6,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any, ClassVar, Self
 
-from wellfed._language import say
+from wellfed._language import later, say, sentences
 
 from ..report import Report
 from ._session import Session, show
@@ -107,21 +107,21 @@ def _summary(session: Session, is_stopped: bool) -> str:
         "findings": len(session.report.findings),
     }
     if seen["losses"] or seen["models"] or seen["tables"]:
-        message = (
+        message = later(
             "Loss calls: {losses:,}. Transformers calls: {models:,}. Batches: {batches:,}. "
             "Findings: {findings}."
         )
     else:
-        message = "No loss or model that it knows was called, so none was checked."
-    sentences = [say(message, **facts)]
-    session.report.checked.insert(0, sentences[0])
+        message = later("No loss or model that it knows was called, so none was checked.")
+    parts = [say(message, **facts)]
+    session.report.checked.insert(0, parts[0])
     if is_stopped:
-        sentences.append(say("It raised CheckError."))
+        parts.append(say("It raised CheckError."))
     if session.own_faults:
-        sentences.append(say("Checks that could not run: {count}.", count=session.own_faults))
+        parts.append(say("Checks that could not run: {count}.", count=session.own_faults))
     if os.environ.get("WORLD_SIZE", "1") != "1" and "RANK" in os.environ:
-        sentences.append(say("This is rank {rank}.", rank=os.environ["RANK"]))
-    return "watch  " + " ".join(sentences)
+        parts.append(say("This is rank {rank}.", rank=os.environ["RANK"]))
+    return "watch  " + sentences(*parts)
 
 
 def _leave_child_alone() -> None:
