@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from typing import Any
 
+from wellfed._language import later, say
 from wellfed.exercises._judging import NotYet, attempt
 from wellfed.exercises._known_errors import explaining
 
 
 @explaining(
     {
-        "has no attribute 'stem'": (
+        "has no attribute 'stem'": later(
             "These names are strings, and only a Path has a stem. Make one with Path(name)."
         ),
-        "invalid literal for int()": (
+        "invalid literal for int()": later(
             "int() takes only digits. How can you remove the .png first?"
         ),
     }
@@ -23,22 +24,29 @@ def in_number_order(answer: Any) -> str:
         expected = [f"{number}.png" for number in sorted(numbers)]
         result = attempt(answer, list(names))
         if isinstance(result, str) or not isinstance(result, Iterable):
-            raise NotYet(f"Return a list of all the names. You returned {result!r}.")
+            raise NotYet("Return a list of all the names. You returned {result!r}.", result=result)
         got = [str(name) for name in result]
         if got == expected:
             continue
         if got == sorted(names):
-            cause = 'Those are sorted as text, where "10" is before "2". What should be compared?'
+            cause = say(
+                'Those are sorted as text, where "10" is before "2". What should be compared?'
+            )
         elif got == expected[::-1]:
-            cause = "That is the largest first. Start with the smallest."
+            cause = say("That is the largest first. Start with the smallest.")
         elif got == [str(number) for number in sorted(numbers)]:
-            cause = "The order is right. Now return the whole names, with their .png."
+            cause = say("The order is right. Now return the whole names, with their .png.")
         elif sorted(got) != sorted(names):
-            cause = "Return the names that you were given, each once. Their numbers may have gaps."
+            cause = say(
+                "Return the names that you were given, each once. Their numbers may have gaps."
+            )
         else:
-            cause = f"The order should be {expected}. Do you compare the whole of each number?"
-        raise NotYet(f"For {names}, you gave {got}.\n{cause}")
-    return "The names are compared as numbers, so 2.png comes before 10.png."
+            cause = say(
+                "The order should be {expected}. Do you compare the whole of each number?",
+                expected=expected,
+            )
+        raise NotYet("For {names}, you gave {got}.", cause, names=names, got=got)
+    return say("The names are compared as numbers, so 2.png comes before 10.png.")
 
 
 CHECKERS = {"00.1": in_number_order}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from wellfed._language import later, say, say_count
 from wellfed.exercises._judging import NotYet, attempt
 from wellfed.exercises._known_errors import explaining
 from wellfed.exercises._tf_data import read_epoch, require_an_end, require_dataset
@@ -24,23 +25,31 @@ def first_batch_classes(answer: Any) -> str:
     for labels, buffer_size, batch_size in cases:
         result = attempt(answer, list(labels), buffer_size, batch_size)
         if not isinstance(result, Collection):
-            raise NotYet(f"Return the classes themselves, as a set. You returned {result!r}.")
+            raise NotYet(
+                "Return the classes themselves, as a set. You returned {result!r}.", result=result
+            )
         got, reach = {int(label) for label in result}, buffer_size + batch_size - 1
         if got == set(labels[:reach]):
             continue
         if got == set(range(reach)):
-            cause = "Those are the right rows. Now look up their classes in `labels`."
+            cause = say("Those are the right rows. Now look up their classes in `labels`.")
         elif got == set(labels[:buffer_size]):
-            cause = "Those are in the buffer at the start. What happens to it after each draw?"
+            cause = say("Those are in the buffer at the start. What happens to it after each draw?")
         elif got == set(labels[: reach + 1]):
-            cause = "One row too far: the row read after the batch's last draw comes too late."
+            cause = say("One row too far: the row read after the batch's last draw comes too late.")
         else:
-            cause = "Count the rows that have entered the buffer by the batch's last draw."
+            cause = say("Count the rows that have entered the buffer by the batch's last draw.")
         raise NotYet(
-            f"For labels {labels}, a buffer of {buffer_size} and batches of {batch_size}, you gave "
-            f"{sorted(got)}, but the first batch can hold {sorted(set(labels[:reach]))}.\n{cause}"
+            "For labels {labels}, a buffer of {buffer_size} and batches of {batch_size}, you gave "
+            "{got}, but the first batch can hold {right}.",
+            cause,
+            labels=labels,
+            buffer_size=buffer_size,
+            batch_size=batch_size,
+            got=sorted(got),
+            right=sorted(set(labels[:reach])),
         )
-    return "The first batch can only come from the first buffer_size + batch_size - 1 rows."
+    return say("The first batch can only come from the first buffer_size + batch_size - 1 rows.")
 
 
 def split(answer: Any) -> str:
@@ -48,35 +57,44 @@ def split(answer: Any) -> str:
         result = attempt(answer, tf.data.Dataset.range(rows), held_out)
         if not (isinstance(result, tuple | list) and len(result) == 2):
             raise NotYet("Return two datasets: `return train, validation`.")
-        train = [_rows(result[0], "The training set") for _ in range(2)]
-        validation = [_rows(result[1], "The validation set") for _ in range(2)]
+        train = [_rows(result[0], say("The training set")) for _ in range(2)]
+        validation = [_rows(result[1], say("The validation set")) for _ in range(2)]
         if (len(train[0]), len(validation[0])) != (rows - held_out, held_out):
             raise NotYet(
-                f"Of {rows} rows, {rows - held_out} should train and {held_out} validate. Yours "
-                f"have {len(train[0])} and {len(validation[0])}, in that order. Check which side "
-                "gets take and which skip."
+                "Of {rows} rows, {kept} should train and {held_out} validate. Yours "
+                "have {train} and {validation}, in that order. Check which side "
+                "gets take and which skip.",
+                rows=rows,
+                kept=rows - held_out,
+                held_out=held_out,
+                train=len(train[0]),
+                validation=len(validation[0]),
             )
         if leaked := set(train[0] + train[1]) & set(validation[0] + validation[1]):
             raise NotYet(
-                f"In two epochs, {len(leaked)} rows were both trained on and validated on.\n"
-                "take and skip must cut the same order every time. Is yours drawn again?"
+                "In two epochs, {leaked} rows were both trained on and validated on.\n"
+                "take and skip must cut the same order every time. Is yours drawn again?",
+                leaked=len(leaked),
             )
         if sorted(train[0] + validation[0]) != list(range(rows)):
             raise NotYet("Some rows are lost or repeated. Each belongs on exactly one side, once.")
         _require_fair_sample(validation[0], rows)
         if train[0] == train[1]:
             raise NotYet(
-                f"The split holds, but both epochs of training began {train[0][:5]}.\n"
-                "After the cut, training needs a shuffle of its own that is not frozen."
+                "The split holds, but both epochs of training began {start}.\n"
+                "After the cut, training needs a shuffle of its own that is not frozen.",
+                start=train[0][:5],
             )
         _require_full_buffer(train[0], train[1])
-    return "The split never moves, both sides are mixed, and training gets a new order each epoch."
+    return say(
+        "The split never moves, both sides are mixed, and training gets a new order each epoch."
+    )
 
 
 def _rows(dataset: Any, what: str) -> list[int]:
     require_dataset(dataset, what)
     if any(np.ndim(element) for element in dataset.take(1).as_numpy_iterator()):
-        raise NotYet(f"{what} comes in batches. This exercise wants single rows.")
+        raise NotYet("{what} comes in batches. This exercise wants single rows.", what=what)
     # One batch is far quicker to read than its rows, one by one.
     whole = dataset.take(_MOST_ROWS + 1).batch(_MOST_ROWS + 1)
     rows = [int(row) for batch in whole.as_numpy_iterator() for row in batch]
@@ -88,9 +106,12 @@ def _require_fair_sample(validation: list[int], rows: int) -> None:
     # A fair sample of 40 all but never misses one half of the rows.
     if len({2 * row // rows for row in validation}) == 1:
         raise NotYet(
-            f"Nothing leaks, but of {rows} rows, validation holds only those from "
-            f"{min(validation)} to {max(validation)}. On sorted data, that is a few classes.\n"
-            "Mix all the rows before you cut."
+            "Nothing leaks, but of {rows} rows, validation holds only those from "
+            "{lowest} to {highest}. On sorted data, that is a few classes.\n"
+            "Mix all the rows before you cut.",
+            rows=rows,
+            lowest=min(validation),
+            highest=max(validation),
         )
 
 
@@ -99,12 +120,14 @@ def _require_full_buffer(first: list[int], second: list[int]) -> None:
     half = len(first) // 2
     if (shared := len(set(first[:half]) & set(second[:half]))) > 0.7 * half:
         raise NotYet(
-            f"Of the first {half:,} training rows, {shared:,} are the same in both epochs.\n"
-            "The order changes only a little. How large is the training shuffle's buffer?"
+            "Of the first {half:,} training rows, {shared:,} are the same in both epochs.\n"
+            "The order changes only a little. How large is the training shuffle's buffer?",
+            half=half,
+            shared=shared,
         )
 
 
-_LIST_FOR_TUPLE = (
+_LIST_FOR_TUPLE = later(
     "To tf.data, a list is data to stack into one tensor, and a tuple is a pair to keep apart. "
     "Are there square brackets round your images and labels?"
 )
@@ -135,10 +158,14 @@ def training_batches(answer: Any) -> str:
         # With a full buffer, half of the first 100 rows come from the later half of storage.
         if (late := int((np.concatenate(first)[:100] >= rows / 2).sum())) < 15:
             raise NotYet(
-                f"Of {rows:,} rows stored class by class, the later half supplied {late} of the "
-                "first 100 to come out.\nHow many rows can your shuffle see at once?"
+                "Of {rows:,} rows stored class by class, the later half supplied {late} of the "
+                "first 100 to come out.\nHow many rows can your shuffle see at once?",
+                rows=rows,
+                late=late,
             )
-    return "Every image keeps its label, comes once an epoch, and meets new neighbours each time."
+    return say(
+        "Every image keeps its label, comes once an epoch, and meets new neighbours each time."
+    )
 
 
 def _batches_of_ids(pipeline: Any, rows: int, batch_size: int) -> list[np.ndarray]:
@@ -161,11 +188,19 @@ def _batches_of_ids(pipeline: Any, rows: int, batch_size: int) -> list[np.ndarra
         )
     if sorted(seen) != list(range(rows)):
         raise NotYet(
-            f"One pass gave {len(seen)} rows of {rows}, and each should come exactly once. "
-            "Look for drop_remainder, take or repeat."
+            "One pass gave {seen} rows of {rows}, and each should come exactly once. "
+            "Look for drop_remainder, take or repeat.",
+            seen=len(seen),
+            rows=rows,
         )
     if (largest := max(map(len, ids))) != batch_size:
-        raise NotYet(f"With batch_size={batch_size}, your batches hold {largest} rows.")
+        evidence = say_count(
+            "With batch_size={batch_size}, your batches hold {count} row.",
+            "With batch_size={batch_size}, your batches hold {count} rows.",
+            largest,
+            batch_size=batch_size,
+        )
+        raise NotYet("{evidence}", evidence=evidence)
     return ids
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from wellfed._language import later, say, say_count
 from wellfed.exercises._judging import NotYet, attempt
 from wellfed.exercises._known_errors import explaining
 from wellfed.exercises._tf_data import read_epoch
@@ -26,25 +27,39 @@ def epoch_seconds(answer: Any) -> str:
             continue
         slower = max(read, train)
         causes = {
-            read + batches * slower: "The last read has ended. How much work is left after it?",
-            right + slower: "That is one batch too many. Do you count the first one twice?",
-            read + batches * train: "The reads are the slower side here. Can the loop keep busy?",
-            batches * read + train: "The steps are the slower side here. Who sets the pace?",
-            batches * slower: "Nearly. Can the first read, or the last step, overlap?",
-            batches * (read + train): "That is the time when reading and training take turns.",
+            read + batches * slower: say(
+                "The last read has ended. How much work is left after it?"
+            ),
+            right + slower: say("That is one batch too many. Do you count the first one twice?"),
+            read + batches * train: say(
+                "The reads are the slower side here. Can the loop keep busy?"
+            ),
+            batches * read + train: say("The steps are the slower side here. Who sets the pace?"),
+            batches * slower: say("Nearly. Can the first read, or the last step, overlap?"),
+            batches * (read + train): say("That is the time when reading and training take turns."),
         }
-        raise NotYet(
-            f"For {batches} batches with read={read} and train={train}, you gave {got:g} "
-            f"seconds, but the epoch takes {right:g}.\n"
-            + causes.get(got, "Draw the two lanes, and mark where each step ends.")
+        cause = causes.get(got) or say("Draw the two lanes, and mark where each step ends.")
+        evidence = say_count(
+            "For {count} batch with read={read} and train={train}, you gave {got:g} "
+            "seconds, but the epoch takes {right:g}.",
+            "For {count} batches with read={read} and train={train}, you gave {got:g} "
+            "seconds, but the epoch takes {right:g}.",
+            batches,
+            read=read,
+            train=train,
+            got=got,
+            right=right,
         )
-    return "The first batch pays for both sides, and each later one only for the slower side."
+        raise NotYet("{evidence}", cause, evidence=evidence)
+    return say("The first batch pays for both sides, and each later one only for the slower side.")
 
 
 def _one_number(result: Any) -> float:
     number = None if isinstance(result, list | tuple) else np.asarray(result)
     if number is None or number.ndim or number.dtype.kind not in "iuf":
-        raise NotYet(f"Return the seconds, as one number. You returned {reprlib.repr(result)}.")
+        raise NotYet(
+            "Return the seconds, as one number. You returned {result}.", result=reprlib.repr(result)
+        )
     return float(number)
 
 
@@ -80,10 +95,10 @@ class _Meeting:
 
 @explaining(
     {
-        "less than or equal to `cycle_length`": (
+        "less than or equal to `cycle_length`": later(
             "`interleave` has more calls than files in its cycle. Set cycle_length too."
         ),
-        "NOT CONVERTIBLE TO TENSOR": (
+        "NOT CONVERTIBLE TO TENSOR": later(
             "`decode` received a dataset, and not rows. Which step joins the files into one stream?"
         ),
     }
@@ -92,7 +107,7 @@ def fast_batches(answer: Any) -> str:
     # A parallel interleave opens up to three cycles of files, so the second case needs over six.
     for batch_size, at_once in ((4, 2), (5, 7)):
         _try_fast_batches(answer, batch_size, at_once)
-    return "The files are read together, the decodes overlap, and each takes a whole batch."
+    return say("The files are read together, the decodes overlap, and each takes a whole batch.")
 
 
 def _try_fast_batches(answer: Any, batch_size: int, at_once: int) -> None:
@@ -112,23 +127,30 @@ def _try_fast_batches(answer: Any, batch_size: int, at_once: int) -> None:
         raise NotYet("The files hold 98 rows. Each should come out once, decoded once.")
     if (short := sum(len(batch) < batch_size for batch in batches)) > 1:
         raise NotYet(
-            f"{short} batches are short, which costs extra calls of `decode`.\n"
-            "Do you batch each file by itself, before the files are joined?"
+            "{short} batches are short, which costs extra calls of `decode`.\n"
+            "Do you batch each file by itself, before the files are joined?",
+            short=short,
         )
     if decoding.calls > len(batches):
         raise NotYet(
-            f"`decode` was called {decoding.calls} times for {len(batches)} batches.\n"
-            "What are the elements that reach your `map`?"
+            "`decode` was called {calls} times for {batches} batches.\n"
+            "What are the elements that reach your `map`?",
+            calls=decoding.calls,
+            batches=len(batches),
         )
     if reading.most < at_once:
         raise NotYet(
-            f"With at_once={at_once}, the most files being read together was {reading.most}.\n"
-            "`interleave` needs both that many files in its cycle and that many parallel calls."
+            "With at_once={at_once}, the most files being read together was {most}.\n"
+            "`interleave` needs both that many files in its cycle and that many parallel calls.",
+            at_once=at_once,
+            most=reading.most,
         )
     if decoding.most < at_once:
         raise NotYet(
-            f"With at_once={at_once}, the most decodes running together was {decoding.most}.\n"
-            "How many calls may your `map` make at the same time?"
+            "With at_once={at_once}, the most decodes running together was {most}.\n"
+            "How many calls may your `map` make at the same time?",
+            at_once=at_once,
+            most=decoding.most,
         )
 
 
@@ -137,7 +159,13 @@ def _batches(pipeline: Any, batch_size: int) -> list[np.ndarray]:
     if not batches or any(np.ndim(batch) != 1 for batch in batches):
         raise NotYet("The elements are not batches of rows. There should be one batch step.")
     if (largest := max(map(len, batches))) != batch_size:
-        raise NotYet(f"With batch_size={batch_size}, your batches hold {largest} rows.")
+        evidence = say_count(
+            "With batch_size={batch_size}, your batches hold {count} row.",
+            "With batch_size={batch_size}, your batches hold {count} rows.",
+            largest,
+            batch_size=batch_size,
+        )
+        raise NotYet("{evidence}", evidence=evidence)
     return batches
 
 
@@ -168,7 +196,9 @@ def training_batches(answer: Any) -> str:
         _require_work_done_once(pictures, rows, np.concatenate(first), np.concatenate(second))
         _require_new_order([b % 1000 for b in first], [b % 1000 for b in second], rows)
         _require_prefetch(pipeline)
-    return "Each picture is loaded once, each epoch is new, and the next batch is made in advance."
+    return say(
+        "Each picture is loaded once, each epoch is new, and the next batch is made in advance."
+    )
 
 
 def _from_name(load: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -177,15 +207,19 @@ def _from_name(load: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 def _require_work_done_once(pictures: _Pictures, rows: int, first: Any, second: Any) -> None:
     if sorted(first % pictures.AUGMENTED - pictures.LOADED) != list(range(rows)):
-        raise NotYet(f"An epoch should give each of the {rows} pictures once. Is a batch dropped?")
+        raise NotYet(
+            "An epoch should give each of the {rows} pictures once. Is a batch dropped?", rows=rows
+        )
     if first.min() < pictures.AUGMENTED:
         raise NotYet("The pictures are not augmented. Apply `augment` with `map`.")
     if len(set(first // pictures.AUGMENTED)) < rows:
         raise NotYet("`augment` received whole batches. It takes one picture at a time.")
     if len(pictures.loads) > rows:
         raise NotYet(
-            f"In two epochs, {rows} pictures were loaded {len(pictures.loads)} times.\n"
-            "A cache saves only the steps that come before it."
+            "In two epochs, {rows} pictures were loaded {loads} times.\n"
+            "A cache saves only the steps that come before it.",
+            rows=rows,
+            loads=len(pictures.loads),
         )
     if set(first) == set(second):
         raise NotYet(
@@ -198,8 +232,9 @@ def _require_new_order(first: list[Any], second: list[Any], rows: int) -> None:
     order = np.concatenate(first)
     if np.array_equal(order, np.concatenate(second)):
         raise NotYet(
-            f"Both epochs began with the pictures {order[:5].tolist()}.\n"
-            "Is there a shuffle, and does it still run once the cache is full?"
+            "Both epochs began with the pictures {start}.\n"
+            "Is there a shuffle, and does it still run once the cache is full?",
+            start=order[:5].tolist(),
         )
     if set(map(frozenset, first)) == set(map(frozenset, second)):
         raise NotYet("The same pictures share a batch in both epochs. Shuffle before you batch.")

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader
 
+from wellfed._language import say, say_count
 from wellfed.exercises._judging import NotYet, attempt
 
 
@@ -30,30 +31,40 @@ def balanced_indices(answer: Any) -> str:
             raise NotYet("A dataset takes only integers as indices. Make each one an int.")
         indices = [int(index) for index in indices]
         shown = textwrap.shorten(str(indices), 160, placeholder=" ...]")
-        evidence = f"For labels {labels}, you gave {shown}."
+        evidence = say("For labels {labels}, you gave {shown}.", labels=labels, shown=shown)
         if not all(0 <= index < len(labels) for index in indices):
             raise NotYet(
-                f"{evidence}\nAn index is a position, from 0 to {len(labels) - 1}. "
-                "Did you return the classes themselves?"
+                "{evidence}\nAn index is a position, from 0 to {last}. "
+                "Did you return the classes themselves?",
+                evidence=evidence,
+                last=len(labels) - 1,
             )
         if missing := sorted(set(range(len(labels))) - set(indices)):
             raise NotYet(
-                f"{evidence}\nThe samples {missing} never occur. Keep every sample, and then add "
-                "repeats to the smaller classes."
+                "{evidence}\nThe samples {missing} never occur. Keep every sample, and then add "
+                "repeats to the smaller classes.",
+                evidence=evidence,
+                missing=missing,
             )
         counts, largest = Counter(labels[i] for i in indices), max(Counter(labels).values())
         if set(counts.values()) != {largest}:
             if len(indices) == len(labels):
-                cause = "Which indices have to occur more than once?"
+                cause = say("Which indices have to occur more than once?")
             elif min(counts.values()) < largest:
-                cause = "A class falls short. What if its size does not divide the largest size?"
+                cause = say(
+                    "A class falls short. What if its size does not divide the largest size?"
+                )
             else:
-                cause = "A class has too many. Stop as soon as it is as large as the largest."
+                cause = say("A class has too many. Stop as soon as it is as large as the largest.")
             raise NotYet(
-                f"{evidence}\nEach class should occur {largest} times, and the counts by class "
-                f"are {dict(counts)}.\n{cause}"
+                "{evidence}\nEach class should occur {largest} times, and the counts by class "
+                "are {counts}.",
+                cause,
+                evidence=evidence,
+                largest=largest,
+                counts=dict(counts),
             )
-    return "Every sample occurs, and the smaller classes repeat until all are equally large."
+    return say("Every sample occurs, and the smaller classes repeat until all are equally large.")
 
 
 def measurements(answer: Any) -> str:
@@ -65,49 +76,66 @@ def measurements(answer: Any) -> str:
         dataset = attempt(answer, [list(row) for row in rows], list(names))
         sample = attempt(dataset.__getitem__, 0)
         if (length := attempt(dataset.__len__)) != len(rows):
-            raise NotYet(f"There are {len(rows)} samples, but your __len__ gives {length}.")
+            raise NotYet(
+                "There are {count} samples, but your __len__ gives {length}.",
+                count=len(rows),
+                length=length,
+            )
         if not (isinstance(sample, tuple | list) and len(sample) == 2):
             raise NotYet("A sample should be a pair: `return features, label`.")
         features, labels = _pair_of_tensors(next(iter(DataLoader(dataset, batch_size=len(rows)))))
         if features.tolist() != rows:
             raise NotYet(
-                f"For the rows {rows}, the batch holds {features.tolist()}.\n"
-                "Sample number `index` should hold rows[index], as it is."
+                "For the rows {rows}, the batch holds {got}.\n"
+                "Sample number `index` should hold rows[index], as it is.",
+                rows=rows,
+                got=features.tolist(),
             )
         if labels.tolist() != (ids := [sorted(set(names)).index(name) for name in names]):
             raise NotYet(
-                f"The names {names} should get the ids {ids}, and got {labels.tolist()}.\n"
-                "Number the distinct names in alphabetical order, from 0."
+                "The names {names} should get the ids {ids}, and got {got}.\n"
+                "Number the distinct names in alphabetical order, from 0.",
+                names=names,
+                ids=ids,
+                got=labels.tolist(),
             )
-    return "Rows stack into float32 features, and names become the same int64 ids in every run."
+    return say(
+        "Rows stack into float32 features, and names become the same int64 ids in every run."
+    )
 
 
 def _pair_of_tensors(batch: Any) -> tuple[torch.Tensor, torch.Tensor]:
     if not (isinstance(batch, tuple | list) and len(batch) == 2):
         raise NotYet(
-            f"A batch should be a pair of tensors, and yours is a {type(batch).__name__}.\n"
-            "The default keeps the form of a sample. Does each loader have your collate function?"
+            "A batch should be a pair of tensors, and yours is a {type}.\n"
+            "The default keeps the form of a sample. Does each loader have your collate function?",
+            type=type(batch).__name__,
         )
     features, labels = batch
     if not isinstance(features, torch.Tensor):
         raise NotYet(
-            f"The first field of a batch is a {type(features).__name__}, and not one tensor.\n"
-            "What does default_collate do to a list of numbers?"
+            "The first field of a batch is a {type}, and not one tensor.\n"
+            "What does default_collate do to a list of numbers?",
+            type=type(features).__name__,
         )
     if not isinstance(labels, torch.Tensor):
         raise NotYet(
-            f"The labels arrive as {labels!r:.60}, and not as a tensor.\n"
-            "Only numbers become tensors. Each label should be a class id."
+            "The labels arrive as {labels!r:.60}, and not as a tensor.\n"
+            "Only numbers become tensors. Each label should be a class id.",
+            labels=labels,
         )
     if features.dtype != torch.float32:
         raise NotYet(
-            f"The inputs are {features.dtype}, but a model's weights are torch.float32.\n"
-            "State the dtype where you make the array or tensor."
+            "The inputs are {dtype}, but a model's weights are torch.float32.\n"
+            "State the dtype where you make the array or tensor.",
+            dtype=features.dtype,
         )
     if labels.dtype != torch.int64 or labels.ndim != 1:
         raise NotYet(
-            f"The labels are {labels.dtype}, with shape {tuple(labels.shape)}. A loss wants one "
-            "int64 for each sample.\nMake each label a plain Python int."
+            "The labels are {dtype}, with shape {shape}. A loss wants one "
+            "int64 for each sample.\nMake each label a plain Python int.",
+            dtype=labels.dtype,
+            shape=tuple(labels.shape),
         )
     return features, labels
 
@@ -125,53 +153,81 @@ def make_loaders(answer: Any) -> str:
         train, validation = (_epoch(loader, stars, batch_size) for loader in loaders)
         kept = [row for row in range(count) if stars[row] != 3]
         if shared := set(train) & set(validation):
-            raise NotYet(f"{len(shared)} rows are in both loaders. Give each its own part.")
+            evidence = say_count(
+                "{count} row is in both loaders. Give each its own part.",
+                "{count} rows are in both loaders. Give each its own part.",
+                len(shared),
+            )
+            raise NotYet("{evidence}", evidence=evidence)
         if sorted(train + validation) != kept:
             raise NotYet(
-                f"Of {len(kept)} rows without 3 stars, your loaders gave {len(train + validation)}"
-                ", and each should come once.\nLook at your filter, and at drop_last."
+                "Of {kept} rows without 3 stars, your loaders gave {seen}, "
+                "and each should come once.\nLook at your filter, and at drop_last.",
+                kept=len(kept),
+                seen=len(train + validation),
             )
         if len(validation) != len(kept) // 4:
             raise NotYet(
-                f"Of {len(kept)} rows, {len(kept) // 4} should validate, and your second loader "
-                f"has {len(validation)}.\nSplit off a quarter after filtering, and return it last."
+                "Of {kept} rows, {quarter} should validate, and your second loader "
+                "has {got}.\nSplit off a quarter after filtering, and return it last.",
+                kept=len(kept),
+                quarter=len(kept) // 4,
+                got=len(validation),
             )
         if sorted(validation) in (kept[: len(validation)], kept[-len(validation) :]):
             raise NotYet("Validation is one end of a sorted table. Choose its rows at random.")
         if _epoch(loaders[0], stars, batch_size) == train:
             raise NotYet(
-                f"Both epochs of training began with the rows {train[:5]}.\n"
-                "The split shuffles only once. Which option draws a new order in each epoch?"
+                "Both epochs of training began with the rows {start}.\n"
+                "The split shuffles only once. Which option draws a new order in each epoch?",
+                start=train[:5],
             )
         if set(_epoch(attempt(answer, table, batch_size)[1], stars, batch_size)) != set(validation):
             raise NotYet("A second call chose other rows for validation. Give the split a seed.")
-    return "Each row keeps its label and its side of the split, and training is shuffled anew."
+    return say("Each row keeps its label and its side of the split, and training is shuffled anew.")
 
 
 def _epoch(loader: Any, stars: list[int], batch_size: int) -> list[int]:
     """Check one pass of a loader, and return its row numbers."""
     if not isinstance(loader, DataLoader):
-        raise NotYet(f"You returned a {type(loader).__name__}. Put each part in a DataLoader.")
+        raise NotYet(
+            "You returned a {type}. Put each part in a DataLoader.", type=type(loader).__name__
+        )
     rows: list[int] = []
     for batch in loader:
         scores, labels = _pair_of_tensors(batch)
         if scores.shape != (len(labels), 3):
             raise NotYet(
-                f"{len(labels)} samples of 3 scores gave the shape {tuple(scores.shape)}.\n"
-                "Is the batch transposed? There should be one row for each sample."
+                "{count} samples of 3 scores gave the shape {shape}.\n"
+                "Is the batch transposed? There should be one row for each sample.",
+                count=len(labels),
+                shape=tuple(scores.shape),
             )
         if not rows and len(labels) != batch_size:
-            raise NotYet(f"With batch_size={batch_size}, the first batch has {len(labels)} rows.")
+            evidence = say_count(
+                "With batch_size={batch_size}, the first batch has {count} row.",
+                "With batch_size={batch_size}, the first batch has {count} rows.",
+                len(labels),
+                batch_size=batch_size,
+            )
+            raise NotYet("{evidence}", evidence=evidence)
         for (row, *rest), label in zip(scores.tolist(), labels.tolist(), strict=True):
             if rest != [0.5, 0.25] or row not in range(len(stars)):
-                raise NotYet(f"No row has the scores {[row, *rest]}. Leave them as they are.")
+                raise NotYet(
+                    "No row has the scores {scores}. Leave them as they are.", scores=[row, *rest]
+                )
             if (given := stars[int(row)]) == 3:
                 raise NotYet(
                     "Rows with 3 stars are still there.\n"
                     "filter returns a new table, and leaves the old one as it was."
                 )
             if label != int(given > 3):
-                raise NotYet(f"A row with stars={given} has label {label}, not {int(given > 3)}.")
+                raise NotYet(
+                    "A row with stars={given} has label {label}, not {right}.",
+                    given=given,
+                    label=label,
+                    right=int(given > 3),
+                )
             rows.append(int(row))
     return rows
 

@@ -5,13 +5,14 @@ from typing import Any
 
 import torch
 
+from wellfed._language import say
 from wellfed.exercises._bert_tokenizers import ENGLISH, load_tokenizer, tensor_field
 from wellfed.exercises._judging import NotYet, attempt
 
 
 def collate_lines(answer: Any) -> str:
     tokenizer = load_tokenizer(ENGLISH)
-    cases = [
+    cases = [  # not a message
         [(1, "the battery life is amazing."), (0, "a disappointment!"), (0, "do not buy it.")],
         [(1, "it is a winner."), (1, "not one negative thing to say | five stars")],
         [(0, "i have nothing positive to say."), (1, "it works.")],
@@ -30,8 +31,9 @@ def collate_lines(answer: Any) -> str:
             if "too many values" not in str(error):
                 raise
             raise NotYet(
-                f"A line came apart into more than two pieces. The lines were {lines}.\n"
-                'Cut each one at its first "|" only.'
+                "A line came apart into more than two pieces. The lines were {lines}.\n"
+                'Cut each one at its first "|" only.',
+                lines=lines,
             ) from None
         right = tokenizer(texts, padding=True, truncation=True, max_length=128)
         _require_texts(tensor_field(batch, "input_ids"), right["input_ids"], texts)
@@ -40,23 +42,38 @@ def collate_lines(answer: Any) -> str:
         got = tensor_field(batch, "labels")
         if got.shape != (len(rows),):
             raise NotYet(
-                f"{len(rows)} rows need labels of shape ({len(rows)},), and yours have the shape "
-                f"{tuple(got.shape)}.\nA label is one class number. It is never tokenized."
+                "{count} rows need labels of shape ({count},), and yours have the shape "
+                "{shape}.\nA label is one class number. It is never tokenized.",
+                count=len(rows),
+                shape=tuple(got.shape),
             )
         if got.tolist() != labels:
-            cause = "In every batch, a line that starts with negative is 0, and with positive is 1."
+            cause = say(
+                "In every batch, a line that starts with negative is 0, and with positive is 1."
+            )
             if got.tolist() in (
                 [int("positive" in line) for line in lines],
                 [int("negative" not in line) for line in lines],
             ):
-                cause = 'A review can mention a class. Read only what is before the first "|".'
-            raise NotYet(f"The labels should be {labels}, and yours are {got.tolist()}.\n{cause}")
-    return "Each review arrives whole, with one class number, in a batch no wider than it needs."
+                cause = say('A review can mention a class. Read only what is before the first "|".')
+            raise NotYet(
+                "The labels should be {labels}, and yours are {got}.",
+                cause,
+                labels=labels,
+                got=got.tolist(),
+            )
+    return say(
+        "Each review arrives whole, with one class number, in a batch no wider than it needs."
+    )
 
 
 def _require_texts(ids: torch.Tensor, right: list[list[int]], texts: list[str]) -> None:
     if ids.ndim != 2 or len(ids) != len(texts):
-        raise NotYet(f"{len(texts)} lines gave input_ids of shape {tuple(ids.shape)}.")
+        raise NotYet(
+            "{count} lines gave input_ids of shape {shape}.",
+            count=len(texts),
+            shape=tuple(ids.shape),
+        )
     if ids.tolist() == right:
         return
     tokenizer = load_tokenizer(ENGLISH)
@@ -65,15 +82,19 @@ def _require_texts(ids: torch.Tensor, right: list[list[int]], texts: list[str]) 
         if seen == whole or len(wanted) == 128:
             continue
         if seen.startswith(("positive", "negative")):
-            cause = "The label is in the input, where the model can simply read it."
+            cause = say("The label is in the input, where the model can simply read it.")
         elif len(seen) <= 1:
-            cause = "A line is a string, so an index picks one character. Split it first."
+            cause = say("A line is a string, so an index picks one character. Split it first.")
         else:
-            cause = 'The review is everything after the first "|".'
-        raise NotYet(f"The review {text!r} reaches the model as {seen!r}.\n{cause}")
+            cause = say('The review is everything after the first "|".')
+        raise NotYet(
+            "The review {text!r} reaches the model as {seen!r}.", cause, text=text, seen=seen
+        )
     raise NotYet(
-        f"This batch should be {len(right[0])} tokens wide, and yours is {ids.shape[1]}.\n"
-        "Pad to the longest row of the batch, and truncate at 128 tokens."
+        "This batch should be {right} tokens wide, and yours is {got}.\n"
+        "Pad to the longest row of the batch, and truncate at 128 tokens.",
+        right=len(right[0]),
+        got=ids.shape[1],
     )
 
 
@@ -95,25 +116,33 @@ def pad_rows(answer: Any) -> str:
                 "padding would count as text.\nBuild new lists with +, and not with += or append."
             )
         if ids != (padded := [row + [pad_id] * gap for row, gap in gaps]):
-            cause = "Add pad_id at the end of each row, until it is as long as the longest."
+            cause = say("Add pad_id at the end of each row, until it is as long as the longest.")
             if ids == torch.tensor(padded).T.tolist():
-                cause = "They are transposed. If you use pad_sequence, pass batch_first=True."
+                cause = say("They are transposed. If you use pad_sequence, pass batch_first=True.")
             raise NotYet(
-                f"For the rows {rows} and pad_id={pad_id}, your input_ids are {ids}.\n{cause}"
+                "For the rows {rows} and pad_id={pad_id}, your input_ids are {ids}.",
+                cause,
+                rows=rows,
+                pad_id=pad_id,
+                ids=ids,
             )
         if mask == (right := [[1] * len(row) + [0] * gap for row, gap in gaps]):
             continue
         if mask == [[1] * len(row) + [pad_id] * gap for row, gap in gaps]:
-            cause = "The mask was filled with pad_id. Each field has its own padding value."
+            cause = say("The mask was filled with pad_id. Each field has its own padding value.")
         elif any(mask == [[int(n != pad) for n in row] for row in ids] for pad in (0, pad_id)):
-            cause = "An id cannot tell you whether it is padding. Use each row's length."
+            cause = say("An id cannot tell you whether it is padding. Use each row's length.")
         else:
-            cause = "It is 1 on every token that the row came with, and 0 on what you added."
+            cause = say("It is 1 on every token that the row came with, and 0 on what you added.")
         raise NotYet(
-            f"For the rows {rows} and pad_id={pad_id}, the mask should be {right}. "
-            f"Yours is {mask}.\n{cause}"
+            "For the rows {rows} and pad_id={pad_id}, the mask should be {right}. Yours is {mask}.",
+            cause,
+            rows=rows,
+            pad_id=pad_id,
+            right=right,
+            mask=mask,
         )
-    return "The ids are filled with pad_id and the mask with 0, whatever the rows hold."
+    return say("The ids are filled with pad_id and the mask with 0, whatever the rows hold.")
 
 
 def token_labels(answer: Any) -> str:
@@ -133,20 +162,26 @@ def token_labels(answer: Any) -> str:
         if labels.tolist() == right.tolist():
             continue
         if labels.tolist() == input_ids.masked_fill(input_ids == ids[0][-1], -100).tolist():
-            cause = "The real end tokens are hidden too, so the model would never learn to stop."
+            cause = say(
+                "The real end tokens are hidden too, so the model would never learn to stop."
+            )
         elif labels.ndim == 2 and labels[:, : len(ids[0]) - 1].tolist() == right[:, 1:].tolist():
-            cause = "Do not shift the labels. The model does that itself."
+            cause = say("Do not shift the labels. The model does that itself.")
         elif (labels == -100).all():
-            cause = "The mask holds integers, so as an index it picks rows. Compare it with 0."
+            cause = say("The mask holds integers, so as an index it picks rows. Compare it with 0.")
         elif -100 not in labels:
-            cause = "The padding would count in the loss. Which label does the loss skip?"
+            cause = say("The padding would count in the loss. Which label does the loss skip?")
         else:
-            cause = "Put -100 where the mask is 0, and keep the id everywhere else."
+            cause = say("Put -100 where the mask is 0, and keep the id everywhere else.")
         raise NotYet(
-            f"For the ids {ids} and the mask {mask}, the labels should be {right.tolist()}. "
-            f"Yours are {labels.tolist()}.\n{cause}"
+            "For the ids {ids} and the mask {mask}, the labels should be {right}. Yours are {got}.",
+            cause,
+            ids=ids,
+            mask=mask,
+            right=right.tolist(),
+            got=labels.tolist(),
         )
-    return "The padding is skipped, and each text's own end token is still taught."
+    return say("The padding is skipped, and each text's own end token is still taught.")
 
 
 CHECKERS = {"07.1": collate_lines, "07.2": pad_rows, "07.3": token_labels}
