@@ -159,7 +159,7 @@ WRONG = {
         "besides its piece": pieces(0, 0),
         "start where the one before": pieces(0, 2),
         "must still start with [CLS]": pieces(0, 0, special=False),
-        "are enough": pieces(4, 4),
+        "the text fits in": pieces(4, 4),
         "follow `limit`": lambda tokenizer, text, limit: pieces(2, 2)(tokenizer, text, 512),
         "the rest of the text": lambda tokenizer, text, limit: tokenizer(
             text, truncation=True, max_length=limit, return_tensors="pt"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from wellfed._language import say, say_count
 from wellfed.exercises._bert_tokenizers import ENGLISH, load_tokenizer, tensor_field
 from wellfed.exercises._judging import NotYet, attempt
 
@@ -28,10 +29,14 @@ def _tiny_llama() -> Any:
 
 def _why_packed_differs(batch: Any, positions: list[int]) -> str:
     if "position_ids" not in batch or batch["position_ids"].tolist() != [positions]:
-        return "Do the position ids start again at 0 with each document?"
+        return say("Do the position ids start again at 0 with each document?")
     if batch.get("attention_mask") is not None:
-        return "A model that is given a mask builds none of its own. What does yours let it read?"
-    return "The fields are right. Which setting, on by default, stops the model using the borders?"
+        return say(
+            "A model that is given a mask builds none of its own. What does yours let it read?"
+        )
+    return say(
+        "The fields are right. Which setting, on by default, stops the model using the borders?"
+    )
 
 
 def packed_documents(answer: Any) -> str:
@@ -44,18 +49,25 @@ def packed_documents(answer: Any) -> str:
         wanted = [label for document in documents for label in [-100, *document[1:]]]
         if labels.shape != ids.shape or labels[0, 1:].tolist() != wanted[1:]:
             raise NotYet(
-                f"For {documents}, your labels are {labels.tolist()}.\nEach token should be its "
-                "own label, except that no document is asked to predict the start of the next."
+                "For {documents}, your labels are {labels}.\n"
+                "Each token should be its own label, except that no document is asked to predict "
+                "the start of the next.",
+                documents=documents,
+                labels=labels.tolist(),
             )
         parts = model(**batch).logits[0].split([len(document) for document in documents])
         positions = [place for document in documents for place in range(len(document))]
         for document, packed in zip(documents, parts, strict=True):
             if not torch.allclose(model(torch.tensor([document])).logits[0], packed, atol=1e-3):
+                cause = _why_packed_differs(batch, positions)
                 raise NotYet(
-                    f"In the pack {documents}, the logits of {document} are not those that it has "
-                    f"alone.\n{_why_packed_differs(batch, positions)}"
+                    "In the pack {documents}, the logits of {document} are not those that it has "
+                    "alone.",
+                    cause,
+                    documents=documents,
+                    document=document,
                 )
-    return "The documents share a row, and each is read as if it were alone."
+    return say("The documents share a row, and each is read as if it were alone.")
 
 
 def empty_replies(answer: Any) -> str:
@@ -65,22 +77,31 @@ def empty_replies(answer: Any) -> str:
         if ids.ndim != 2 or ids.shape != mask.shape or len(ids) != len(prompts):
             raise NotYet("Both fields should have one shape, with a row for each prompt.")
         for prompt, row, real in zip(prompts, ids, mask, strict=True):
-            evidence = (
-                f"With pad_id={pad_id}, the prompt {prompt} has the row {row.tolist()}, and the "
-                f"mask {real.tolist()}."
+            evidence = say(
+                "With pad_id={pad_id}, the prompt {prompt} has the row {row}, and the mask {mask}.",
+                pad_id=pad_id,
+                prompt=prompt,
+                row=row.tolist(),
+                mask=real.tolist(),
             )
             if (read := row[real != 0].tolist()) != prompt:
                 question = (
-                    "That id also ends a turn. Can the ids alone tell you what is padding?"
+                    say("That id also ends a turn. Can the ids alone tell you what is padding?")
                     if read == [token for token in prompt if token != pad_id]
-                    else "The mask should be 1 under the whole prompt, in order, and nowhere else."
+                    else say(
+                        "The mask should be 1 under the whole prompt, in order, and nowhere else."
+                    )
                 )
-                raise NotYet(f"{evidence} So the model reads {read}.\n{question}")
+                raise NotYet(
+                    "{evidence} So the model reads {read}.", question, evidence=evidence, read=read
+                )
             if not real[-len(prompt) :].all():
-                raise NotYet(f"{evidence}\nFrom which column does generate continue?")
+                raise NotYet(
+                    "{evidence}\nFrom which column does generate continue?", evidence=evidence
+                )
             if (row[real == 0] != pad_id).any():
-                raise NotYet(f"{evidence}\nFill the empty slots with pad_id.")
-    return "Every prompt now ends in the last column, where its reply begins."
+                raise NotYet("{evidence}\nFill the empty slots with pad_id.", evidence=evidence)
+    return say("Every prompt now ends in the last column, where its reply begins.")
 
 
 _TAGGED = (
@@ -94,20 +115,28 @@ def _judge_tags(tagged: dict[str, int], encoded: Any, labels: list[int]) -> None
     for (word, tag), first in zip(tagged.items(), firsts, strict=True):
         if labels[first] != tag:
             question = (
-                "Which token stands before the first word?"
+                say("Which token stands before the first word?")
                 if first == firsts[0]
-                else "Does every word have exactly one token?"
+                else say("Does every word have exactly one token?")
             )
             raise NotYet(
-                f"The tokens are {encoded.tokens()}, and your labels {labels}. {word!r} has the "
-                f"tag {tag}, but its first token has the label {labels[first]}.\n{question}"
+                "The tokens are {tokens}, and your labels {labels}. "
+                "{word!r} has the tag {tag}, but its first token has the label {label}.",
+                question,
+                tokens=encoded.tokens(),
+                labels=labels,
+                word=word,
+                tag=tag,
+                label=labels[first],
             )
     for place, label in enumerate(labels):
         if place not in firsts and label != -100:
             token = (encoded.tokens()[place:] or ["[PAD]"])[0]
             raise NotYet(
-                f"The token {token!r} has the label {label}, so the loss counts it.\n"
-                "Each word should count once. Which label does the loss skip?"
+                "The token {token!r} has the label {label}, so the loss counts it.\n"
+                "Each word should count once. Which label does the loss skip?",
+                token=token,
+                label=label,
             )
 
 
@@ -125,7 +154,7 @@ def drifting_tags(answer: Any) -> str:
         if ids[number, mask[number] == 1].tolist() != encoded["input_ids"]:
             raise NotYet("input_ids should stay as they were, with [CLS] and [SEP]. Move the tags.")
         _judge_tags(tagged, encoded, labels[number].tolist())
-    return "Each tag now stands under the first token of its word."
+    return say("Each tag now stands under the first token of its word.")
 
 
 def dim_pictures(answer: Any) -> str:
@@ -150,19 +179,25 @@ def dim_pictures(answer: Any) -> str:
         if np.allclose(found, plain * light, atol=1.5 / 255):
             continue
         if np.ptp(found) < 0.02:
-            question = "Every picture is one flat colour. How often is a pixel divided by 255?"
+            question = say("Every picture is one flat colour. How often is a pixel divided by 255?")
         elif found.max() > 10:
-            question = "They are far brighter than white. Does anything still divide by 255?"
+            question = say("They are far brighter than white. Does anything still divide by 255?")
         elif np.allclose(found, plain, atol=1.5 / 255):
-            question = "The scale is right, but the pictures are no longer dimmed."
+            question = say("The scale is right, but the pictures are no longer dimmed.")
         else:
-            question = "Dim the pixels first, and let the processor normalise them afterwards."
+            question = say("Dim the pixels first, and let the processor normalise them afterwards.")
         low, high = ((value - mean) / std for value in (0, light))
         raise NotYet(
-            f"With light={light}, your values run from {pixels.min():.2f} to {pixels.max():.2f}. "
-            f"This processor should give about {low:.2f} to {high:.2f}.\n{question}"
+            "With light={light}, your values run from {lowest:.2f} to {highest:.2f}. "
+            "This processor should give about {low:.2f} to {high:.2f}.",
+            question,
+            light=light,
+            lowest=pixels.min(),
+            highest=pixels.max(),
+            low=low,
+            high=high,
         )
-    return "The pixels are divided by 255 once, and the processor is as it was."
+    return say("The pixels are divided by 255 once, and the processor is as it was.")
 
 
 def returning_patients(answer: Any) -> str:
@@ -179,18 +214,28 @@ def returning_patients(answer: Any) -> str:
         raise NotYet("Each side should be a list or array of row numbers, with some rows in it.")
     if sorted([*kept, *held_out]) != list(range(len(scans))):
         raise NotYet(
-            f"Of {len(scans)} scans, you train on {len(kept)} and hold out {len(held_out)}.\n"
-            "Every scan should go to exactly one side."
+            "Of {scans} scans, you train on {kept} and hold out {held_out}.\n"
+            "Every scan should go to exactly one side.",
+            scans=len(scans),
+            kept=len(kept),
+            held_out=len(held_out),
         )
     if shared := np.intersect1d(patients[kept], patients[held_out]).size:
         question = (
-            "Even the scans of one visit are parted. Which rows have one origin?"
+            say("Even the scans of one visit are parted. Which rows have one origin?")
             if np.intersect1d(visits[kept], visits[held_out]).size
-            else "Each visit is whole. But who will the model meet in use?"
+            else say("Each visit is whole. But who will the model meet in use?")
         )
-        raise NotYet(f"{shared} patients have scans on both sides.\n{question}")
+        evidence = say_count(
+            "{count} patient has scans on both sides.",
+            "{count} patients have scans on both sides.",
+            shared,
+        )
+        raise NotYet("{evidence}\n{question}", evidence=evidence, question=question)
     if any(len(set(patients[side] % 2)) < 2 for side in (kept, held_out)):
         raise NotYet("No patient is shared, but each side needs both ill and healthy patients.")
     if not 0.1 <= (share := len(held_out) / len(scans)) <= 0.3:
-        raise NotYet(f"You hold out {share:.0%} of the scans, and it should be about a fifth.")
-    return "Validation now meets only new patients, as the model will in use."
+        raise NotYet(
+            "You hold out {share:.0%} of the scans, and it should be about a fifth.", share=share
+        )
+    return say("Validation now meets only new patients, as the model will in use.")

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 from PIL import Image
 
+from wellfed._language import say
 from wellfed.exercises._judging import NotYet, attempt
 from wellfed.exercises._tf_data import read_epoch
 
@@ -19,11 +20,12 @@ def _numbered(rows: int) -> np.ndarray:
     return images
 
 
-def _pairs(dataset: Any, what: str = "Your pipeline") -> list[Any]:
+def _pairs(dataset: Any, what: str = "") -> list[Any]:
+    what = what or say("Your pipeline")
     batches = read_epoch(dataset, what, most=3000)
     is_pair = (isinstance(b, tuple) and len(b) == 2 and np.ndim(b[0]) == 3 for b in batches)
     if not batches or not all(is_pair):
-        raise NotYet(f"{what} should give batches, each a pair of pictures and labels.")
+        raise NotYet("{what} should give batches, each a pair of pictures and labels.", what=what)
     return batches
 
 
@@ -35,9 +37,18 @@ def _rows(batches: list[Any]) -> tuple[np.ndarray, np.ndarray]:
 
 def _require_own_labels(ids: np.ndarray, found: np.ndarray, labels: np.ndarray, hint: str) -> None:
     if sorted(ids) != list(range(len(labels))):
-        raise NotYet(f"One epoch gave {len(ids)} rows of {len(labels)}. Each should come once.")
+        raise NotYet(
+            "One epoch gave {seen} rows of {rows}. Each should come once.",
+            seen=len(ids),
+            rows=len(labels),
+        )
     if wrong := int((found != labels[ids]).sum()):
-        raise NotYet(f"{wrong} of {len(ids)} pictures came with the wrong label.\n{hint}")
+        raise NotYet(
+            "{wrong} of {seen} pictures came with the wrong label.",
+            hint,
+            wrong=wrong,
+            seen=len(ids),
+        )
 
 
 def one_hot_width(answer: Any) -> str:
@@ -48,20 +59,26 @@ def one_hot_width(answer: Any) -> str:
             raise NotYet("The categorical loss takes one-hot rows, so keep the encoding.")
         if (widths := {y.shape[1] for _, y in batches}) != {classes}:
             question = (
-                f"The largest label is {classes - 1}. How many classes does that make?"
+                say(
+                    "The largest label is {last}. How many classes does that make?",
+                    last=classes - 1,
+                )
                 if widths == {classes - 1}
-                else "Where does the width come from, and what knows all the classes?"
+                else say("Where does the width come from, and what knows all the classes?")
             )
             raise NotYet(
-                f"With {classes} classes, one of them rare, your one-hot rows have widths "
-                f"{sorted(widths)}.\n{question}"
+                "With {classes} classes, one of them rare, your one-hot rows have widths {widths}.",
+                question,
+                classes=classes,
+                widths=sorted(widths),
             )
         ids, rows = _rows(batches)
         found = np.where(rows.sum(1) == 1, rows.argmax(1), -1)
-        _require_own_labels(ids, found, labels, "Each row needs a single 1, at its own class.")
+        hint = say("Each row needs a single 1, at its own class.")
+        _require_own_labels(ids, found, labels, hint)
     if (np.diff(ids) == 1).all():
         raise NotYet("The width is right, but the rows should still be shuffled.")
-    return "The width comes from the whole dataset, so every batch has the same one."
+    return say("The width comes from the whole dataset, so every batch has the same one.")
 
 
 def channels(answer: Any) -> str:
@@ -76,26 +93,30 @@ def channels(answer: Any) -> str:
             batches = read_epoch(attempt(answer, files))
         except tf.errors.InvalidArgumentError:
             raise NotYet(
-                f"The pipeline failed on files in the colour modes {sorted(set(modes))}.\n"
-                "What shape does each of them have after decoding?"
+                "The pipeline failed on files in the colour modes {modes}.\n"
+                "What shape does each of them have after decoding?",
+                modes=sorted(set(modes)),
             ) from None
         if (shapes := [np.shape(x) for x in batches]) != [(4, 5, 6, 3)] * (len(modes) // 4):
             raise NotYet(
-                f"{len(modes)} files of 5 x 6 pixels gave batches of shapes {shapes}. "
-                "Keep every picture, in batches of shape (4, 5, 6, 3)."
+                "{files} files of 5 x 6 pixels gave batches of shapes {shapes}. "
+                "Keep every picture, in batches of shape (4, 5, 6, 3).",
+                files=len(modes),
+                shapes=shapes,
             )
         for picture, found in zip(pictures, np.concatenate(batches), strict=True):
             if not np.array_equal(found, np.array(picture.convert("RGB"))):
                 rule = (
-                    "Grey means the same value in all three channels."
+                    say("Grey means the same value in all three channels.")
                     if picture.mode == "L"
-                    else "Red, green and blue should keep their values, from 0 to 255."
+                    else say("Red, green and blue should keep their values, from 0 to 255.")
                 )
                 raise NotYet(
-                    f"The shapes fit, but the colours of a picture in mode {picture.mode!r} have "
-                    f"changed.\n{rule}"
+                    "The shapes fit, but the colours of a picture in mode {mode!r} have changed.",
+                    rule,
+                    mode=picture.mode,
                 )
-    return "Every file is decoded to three channels, however it was saved."
+    return say("Every file is decoded to three channels, however it was saved.")
 
 
 def logits(answer: Any) -> str:
@@ -106,7 +127,11 @@ def logits(answer: Any) -> str:
         images = np.random.default_rng(0).integers(0, 256, (30, 28, 28)).astype("float32")
         labels, outputs = tf.range(30) % classes, model(images)
         if (scores := np.asarray(outputs)).shape != (30, classes):
-            raise NotYet(f"For 30 pictures and {classes} classes, the outputs are {scores.shape}.")
+            raise NotYet(
+                "For 30 pictures and {classes} classes, the outputs are {shape}.",
+                classes=classes,
+                shape=scores.shape,
+            )
         is_softmax = scores.min() >= 0 and np.allclose(scores.sum(1), 1, atol=1e-4)
         if scores.min() >= 0 and scores.any() and not is_softmax:
             raise NotYet(
@@ -124,11 +149,15 @@ def logits(answer: Any) -> str:
         found = float(model.compute_loss(images, labels, outputs))
         if not np.isclose(found, right, rtol=0.01):
             raise NotYet(
-                f"The outputs run from {scores.min():.1f} to {scores.max():.1f}. Their "
-                f"cross-entropy is {right:.2f}, but the model's loss gives {found:.2f}.\n"
-                "What kind of numbers does that loss expect?"
+                "The outputs run from {lowest:.1f} to {highest:.1f}. Their cross-entropy is "
+                "{right:.2f}, but the model's loss gives {found:.2f}.\n"
+                "What kind of numbers does that loss expect?",
+                lowest=scores.min(),
+                highest=scores.max(),
+                right=right,
+                found=found,
             )
-    return "The model and its loss now agree on what the outputs mean."
+    return say("The model and its loss now agree on what the outputs mean.")
 
 
 def branches(answer: Any) -> str:
@@ -138,14 +167,16 @@ def branches(answer: Any) -> str:
         for _ in range(2):
             batches = _pairs(pipeline)
             ids, found = _rows(batches)
-            hint = "Each branch of a pipeline runs all the steps before it for itself."
+            hint = say("Each branch of a pipeline runs all the steps before it for itself.")
             _require_own_labels(ids, found, labels, hint)
             orders.append(ids)
         if not np.isclose(brightest := batches[0][0].max(), 1):
-            raise NotYet(f"A white pixel should become 1, and yours is {brightest:g}.")
+            raise NotYet(
+                "A white pixel should become 1, and yours is {brightest:g}.", brightest=brightest
+            )
         if np.array_equal(orders[0], orders[1]):
             raise NotYet("The labels are right, but each epoch should come in a new order.")
-    return "A picture and its label stay in one element, through a single shuffle."
+    return say("A picture and its label stay in one element, through a single shuffle.")
 
 
 def copies(answer: Any) -> str:
@@ -154,23 +185,31 @@ def copies(answer: Any) -> str:
         result = attempt(answer, _numbered(rows), labels)
         if not (isinstance(result, tuple | list) and len(result) == 2):
             raise NotYet("Return two datasets: `return train, validation`.")
-        train, found = _rows(_pairs(result[0], "The training set"))
-        held, held_found = _rows(_pairs(result[1], "The validation set"))
+        train_batches = _pairs(result[0], say("The training set"))
+        train, found = _rows(train_batches)
+        held_batches = _pairs(result[1], say("The validation set"))
+        held, held_found = _rows(held_batches)
         if shared := set(train) & set(held):
             raise NotYet(
-                f"{len(shared)} of {len(set(held))} validation pictures are also trained on.\n"
-                "Which happens first, the copying or the split?"
+                "{shared} of {held} validation pictures are also trained on.\n"
+                "Which happens first, the copying or the split?",
+                shared=len(shared),
+                held=len(set(held)),
             )
         if (labels[train] != found).any() or (labels[held] != held_found).any():
             raise NotYet("Some pictures came with the labels of others.")
         if not 0.1 <= len(set(held)) / rows <= 0.3 or len(set(held_found)) < 2:
             raise NotYet(
-                f"Validation has {len(set(held))} of {rows} pictures, from the classes "
-                f"{np.unique(held_found).tolist()}. It needs about a fifth, from both classes."
+                "Validation has {held} of {rows} pictures, from the classes {classes}. "
+                "It needs about a fifth, from both classes.",
+                held=len(set(held)),
+                rows=rows,
+                classes=np.unique(held_found).tolist(),
             )
         if not 0.3 <= found.mean() <= 0.7:
             raise NotYet(
-                f"Nothing leaks, but {found.mean():.0%} of the training rows are shirts.\n"
-                "Training should still see both classes about equally often."
+                "Nothing leaks, but {share:.0%} of the training rows are shirts.\n"
+                "Training should still see both classes about equally often.",
+                share=found.mean(),
             )
-    return "No picture is on both sides, and training still sees both classes equally."
+    return say("No picture is on both sides, and training still sees both classes equally.")

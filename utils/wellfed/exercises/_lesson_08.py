@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from wellfed._language import say
 from wellfed.exercises._judging import NotYet, attempt
 
 _MOST_ITEMS = 40
@@ -36,20 +37,28 @@ def in_stored_order(answer: Any) -> str:
             continue
         order, flat = sum(groups, []), sum(outputs, [])
         if any(isinstance(item, list) for item in got):
-            cause = "Return one flat list, with one output for each row and nothing else."
+            cause = say("Return one flat list, with one output for each row and nothing else.")
         elif got == flat:
-            cause = "That is the order of the batches. Which row is each output for?"
+            cause = say("That is the order of the batches. Which row is each output for?")
         elif got == [flat[row] for row in order]:
-            cause = "You applied the order a second time. A row number says where an output goes."
+            cause = say(
+                "You applied the order a second time. A row number says where an output goes."
+            )
         elif got == sorted(flat):
-            cause = "You sorted the outputs by their own values. Sort them by their row numbers."
+            cause = say(
+                "You sorted the outputs by their own values. Sort them by their row numbers."
+            )
         else:
-            cause = "Pair each output with its own row number. Batches can differ in size."
+            cause = say("Pair each output with its own row number. Batches can differ in size.")
         raise NotYet(
-            f"For the row numbers {groups} and outputs {outputs}, you gave {got}, not {expected}."
-            f"\n{cause}"
+            "For the row numbers {groups} and outputs {outputs}, you gave {got}, not {expected}.",
+            cause,
+            groups=groups,
+            outputs=outputs,
+            got=got,
+            expected=expected,
         )
-    return "Every output is back beside its own row, whatever the sizes of the batches."
+    return say("Every output is back beside its own row, whatever the sizes of the batches.")
 
 
 def fill(answer: Any) -> str:
@@ -69,9 +78,13 @@ def fill(answer: Any) -> str:
         groups = [[int(row) for row in batch[:_MOST_ITEMS]] for batch in batches]
         if fault := _fault_in(groups, lengths, budget):
             raise NotYet(
-                f"For lengths {lengths} and a budget of {budget}, you gave {groups}.\n{fault}"
+                "For lengths {lengths} and a budget of {budget}, you gave {groups}.",
+                fault,
+                lengths=lengths,
+                budget=budget,
+                groups=groups,
             )
-    return "Each batch is as full as the budget allows, with its padding counted."
+    return say("Each batch is as full as the budget allows, with its padding counted.")
 
 
 def _fault_in(groups: list[list[int]], lengths: list[int], budget: int) -> str | None:
@@ -80,31 +93,44 @@ def _fault_in(groups: list[list[int]], lengths: list[int], budget: int) -> str |
 
     rows, everyone = sum(groups, []), list(range(len(lengths)))
     if [] in groups:
-        return "One batch is empty. What happens when a batch's first row is over the budget?"
+        return say("One batch is empty. What happens when a batch's first row is over the budget?")
     if rows == lengths:
-        return "Those are the lengths. A batch holds row numbers, counted from 0."
+        return say("Those are the lengths. A batch holds row numbers, counted from 0.")
     if rows != everyone:
         if sorted(rows) == everyone:
-            return "The rows have changed order. Keep them as they arrive."
+            return say("The rows have changed order. Keep them as they arrive.")
         if rows == everyone[: len(rows)]:
-            return "The last rows are missing. Is a batch still open when your loop ends?"
-        return "Each row must come exactly once, even a row that is over the budget."
+            return say("The last rows are missing. Is a batch still open when your loop ends?")
+        return say("Each row must come exactly once, even a row that is over the budget.")
     for batch, following in zip(groups, [*groups[1:], None], strict=True):
         if len(batch) > 1 and size_of(batch) > budget:
-            cause = "Which row sets a batch's width?"
+            cause = say("Which row sets a batch's width?")
             if sum(lengths[row] for row in batch) <= budget:
-                cause = f"Its tokens fit, but padding counts too. {cause}"
+                cause = say(
+                    "Its tokens fit, but padding counts too. Which row sets a batch's width?"
+                )
             elif len({lengths[row] for row in batch}) == 1:
-                cause = "Count the new row too, before you let it join."
-            return f"{batch} takes {size_of(batch)} positions. {cause}"
+                cause = say("Count the new row too, before you let it join.")
+            return say(
+                "{batch} takes {size} positions. {cause}",
+                batch=batch,
+                size=size_of(batch),
+                cause=cause,
+            )
         if following and (larger := size_of([*batch, following[0]])) <= budget:
             if larger == budget:
-                cause = "A batch may use the budget exactly."
+                cause = say("A batch may use the budget exactly.")
             elif batch is groups[0]:
-                cause = "A batch's size is its number of rows times its longest length."
+                cause = say("A batch's size is its number of rows times its longest length.")
             else:
-                cause = "Does the width of an earlier batch carry over?"
-            return f"Row {following[0]} would still fit in {batch}, for a size of {larger}. {cause}"
+                cause = say("Does the width of an earlier batch carry over?")
+            return say(
+                "Row {row} would still fit in {batch}, for a size of {larger}. {cause}",
+                row=following[0],
+                batch=batch,
+                larger=larger,
+                cause=cause,
+            )
     return None
 
 
@@ -120,13 +146,19 @@ def causal_pack(answer: Any) -> str:
         total = len(expected)
         if (positions.shape, allowed.shape) != ((total,), (total, total)):
             raise NotYet(
-                f"For lengths {lengths}, the shapes should be ({total},) and ({total}, {total}), "
-                f"with no batch axis. Yours are {positions.shape} and {allowed.shape}."
+                "For lengths {lengths}, the shapes should be ({total},) and ({total}, {total}), "
+                "with no batch axis. Yours are {position_shape} and {allowed_shape}.",
+                lengths=lengths,
+                total=total,
+                position_shape=positions.shape,
+                allowed_shape=allowed.shape,
             )
         if positions.tolist() != expected:
             raise NotYet(
-                f"For lengths {lengths}, your position ids are {positions.tolist()}.\n"
-                "Each text must count from 0, as it would if it were alone."
+                "For lengths {lengths}, your position ids are {positions}.\n"
+                "Each text must count from 0, as it would if it were alone.",
+                lengths=lengths,
+                positions=positions.tolist(),
             )
         if not np.isin(allowed, (0, 1)).all():
             raise NotYet("`allowed` should hold True and False, not the scores to add.")
@@ -135,17 +167,28 @@ def causal_pack(answer: Any) -> str:
         if (wrong := np.argwhere(allowed != np.tril(same))).size:
             i, j = wrong[0]
             if np.array_equal(allowed, np.triu(same)):
-                cause = "The mask is transposed: i is the token that looks, and j is looked at."
+                cause = say(
+                    "The mask is transposed: i is the token that looks, and j is looked at."
+                )
             elif not same[i, j]:
-                cause = "Those two tokens belong to different texts."
+                cause = say("Those two tokens belong to different texts.")
             elif j > i:
-                cause = "That token comes later, so the model could read what it has to predict."
+                cause = say(
+                    "That token comes later, so the model could read what it has to predict."
+                )
             else:
-                cause = "A token may look at itself, and at every earlier token of its own text."
+                cause = say(
+                    "A token may look at itself, and at every earlier token of its own text."
+                )
             raise NotYet(
-                f"For lengths {lengths}, your allowed[{i}][{j}] is {bool(allowed[i, j])}.\n{cause}"
+                "For lengths {lengths}, your allowed[{i}][{j}] is {value}.",
+                cause,
+                lengths=lengths,
+                i=i,
+                j=j,
+                value=bool(allowed[i, j]),
             )
-    return "Each text counts from 0, and a token sees only itself and its own text's past."
+    return say("Each text counts from 0, and a token sees only itself and its own text's past.")
 
 
 CHECKERS = {"08.1": in_stored_order, "08.2": fill, "08.3": causal_pack}

@@ -3,6 +3,7 @@
 import copy
 from typing import Any
 
+from wellfed._language import later, say
 from wellfed.exercises._judging import NotYet, attempt
 from wellfed.exercises._numbers import as_number, as_numbers
 
@@ -14,24 +15,36 @@ def window_starts(answer: Any) -> str:
         got = as_numbers(result)
         if got is None:
             raise NotYet(
-                f"Return a list with one number for each window. You returned {result!r:.200}."
+                "Return a list with one number for each window. You returned {result!r:.200}.",
+                result=result,
             )
         right = list(range(0, max(length - stride, 1), room - stride))
         if got == right:
             continue
         if got[:2] == [0, stride] != right[:2]:
-            cause = "You moved by the stride. It is the overlap: how far does a window move?"
+            cause = say("You moved by the stride. It is the overlap: how far does a window move?")
         elif got[: len(right)] == right:
-            cause = f"The window at {right[-1]} already reaches the last token, so it is the last."
+            cause = say(
+                "The window at {start} already reaches the last token, so it is the last.",
+                start=right[-1],
+            )
         elif got == right[: len(got)]:
-            cause = "The passage's last tokens are in no window. The last window may be short."
+            cause = say("The passage's last tokens are in no window. The last window may be short.")
         else:
-            cause = "The first starts at 0, and each repeats the last `stride` tokens before it."
+            cause = say(
+                "The first starts at 0, and each repeats the last `stride` tokens before it."
+            )
         raise NotYet(
-            f"For {length} tokens, room for {room} and a stride of {stride}, you gave {got[:12]}, "
-            f"but the windows start at {right}.\n{cause}"
+            "For {length} tokens, room for {room} and a stride of {stride}, you gave {got}, but "
+            "the windows start at {right}.",
+            cause,
+            length=length,
+            room=room,
+            stride=stride,
+            got=got[:12],
+            right=right,
         )
-    return "Each window moves on by room - stride, and together they hold every token."
+    return say("Each window moves on by room - stride, and together they hold every token.")
 
 
 def best_window(answer: Any) -> str:
@@ -47,27 +60,37 @@ def best_window(answer: Any) -> str:
             got = as_number(result)
             if not isinstance(got, int) or got not in range(len(windows)):
                 raise NotYet(
-                    f"Return the window's index in the list. You returned {result!r:.200}."
+                    "Return the window's index in the list. You returned {result!r:.200}.",
+                    result=result,
                 )
             margins = [min(token - window[0], window[-1] - token) for window in windows]
             right, chosen = margins.index(max(margins)), margins[got]
             if got == right:
                 continue
             if chosen < 0:
-                cause = "That window does not hold the token at all."
+                cause = say("That window does not hold the token at all.")
             elif chosen == margins[right]:
-                cause = f"Window {right} is as good, and the first of equals wins."
+                cause = say("Window {right} is as good, and the first of equals wins.", right=right)
             else:
-                cause = (
-                    f"Its distance from the nearer edge is {chosen} there, and {margins[right]} "
-                    f"in window {right}. Take the smaller of a window's two distances, and then "
-                    "the window where that is largest. A range's last token is stop - 1."
+                cause = say(
+                    "Its distance from the nearer edge is {chosen} there, and {best} in window "
+                    "{right}. Take the smaller of a window's two distances, and then the window "
+                    "where that is largest. A range's last token is stop - 1.",
+                    chosen=chosen,
+                    best=margins[right],
+                    right=right,
                 )
-            raise NotYet(f"For token {token} of {windows}, you chose window {got}.\n{cause}")
-    return "Each token is judged in the one window where it is farthest from an edge."
+            raise NotYet(
+                "For token {token} of {windows}, you chose window {got}.",
+                cause,
+                token=token,
+                windows=windows,
+                got=got,
+            )
+    return say("Each token is judged in the one window where it is farthest from an edge.")
 
 
-_CONTEXT = "Ann met Bo in New-York last May"
+_CONTEXT = "Ann met Bo in New-York last May"  # not a message
 _OFFSETS = [(0, 3), (4, 7), (8, 10), (11, 13), (14, 17), (17, 18), (18, 22), (23, 27), (28, 31)]
 _FEATURES: list[dict[str, Any]] = [
     {"offsets": [None, None, *_OFFSETS[:6], None], "is_max_context": [0, 0, 1, 1, 1, 1, 1, 0, 0]},
@@ -75,24 +98,25 @@ _FEATURES: list[dict[str, Any]] = [
 ]
 # Each case: the raised start and end logits by (window, token), max_tokens, the answer, the cause.
 _CASES: list[tuple[dict, dict, int, str, str]] = [
+    # not a message: each answer is a piece of the passage.
     ({(0, 2): 5}, {(0, 4): 5}, 5, "Ann met Bo",
-     "Cut from the first token's start to the last token's end."),
+     later("Cut from the first token's start to the last token's end.")),
     ({(0, 4): 5}, {(0, 4): 5}, 5, "Bo",
-     "A span may start and end on the same token."),
+     later("A span may start and end on the same token.")),
     ({(0, 2): 4, (1, 4): 6, (1, 5): 5.5}, {(0, 2): 4, (1, 5): 5}, 5, "York last",
-     "Is every window searched, and ranked by its logits?"),
+     later("Is every window searched, and ranked by its logits?")),
     ({(0, 2): 9, (1, 6): 6}, {(0, 2): 1, (1, 6): 6}, 5, "May",
-     "The score is the sum of both logits."),
+     later("The score is the sum of both logits.")),
     ({(0, 2): 9, (1, 6): 4}, {(0, 2): 1, (1, 6): 4}, 5, "Ann",
-     "Add the two logits. They are not probabilities, so do not multiply them."),
+     later("Add the two logits. They are not probabilities, so do not multiply them.")),
     ({(0, 5): 9, (0, 2): 7}, {(0, 3): 9, (0, 5): 1}, 5, "Ann met",
-     "The best start comes after the best end. Search the pairs."),
+     later("The best start comes after the best end. Search the pairs.")),
     ({(0, 0): 9, (0, 3): 3}, {(0, 1): 9, (0, 3): 3}, 5, "met",
-     "The highest logits are outside the passage."),
+     later("The highest logits are outside the passage.")),
     ({(0, 2): 9}, {(0, 5): 9, (0, 4): 7, (0, 3): 5}, 3, "Ann met Bo",
-     "A span from i to j has j - i + 1 tokens. Test each span before you choose the best."),
+     later("A span from i to j has j - i + 1 tokens. Test each span before you choose the best.")),
     ({(1, 2): 9, (0, 6): 4}, {(1, 4): 3, (0, 7): 4}, 5, "New-",
-     "Ask is_max_context about the first token, and only that."),
+     later("Ask is_max_context about the first token, and only that.")),
 ]  # fmt: skip
 
 
@@ -103,14 +127,22 @@ def best_answer(answer: Any) -> str:
             logits = [_logits(raised, floor) for raised in (starts, ends)]
             got = attempt(answer, _CONTEXT, copy.deepcopy(_FEATURES), *logits, max_tokens)
             if not isinstance(got, str):
-                raise NotYet(f"Return only the answer's text. You returned {got!r:.200}.")
+                raise NotYet("Return only the answer's text. You returned {got!r:.200}.", got=got)
             if got != right:
+                if floor:
+                    cause = later("Every score was negative. Can your search find one?")
                 raise NotYet(
-                    f"In {_CONTEXT!r}, with max_tokens={max_tokens}, the best span that counts is "
-                    f"{right!r}, and you gave {got!r:.200}.\n"
-                    + ("Every score was negative. Can your search find one?" if floor else cause)
+                    "In {context!r}, with max_tokens={max_tokens}, the best span that counts is "
+                    "{right!r}, and you gave {got!r:.200}.",
+                    say(cause),
+                    context=_CONTEXT,
+                    max_tokens=max_tokens,
+                    right=right,
+                    got=got,
                 )
-    return "You compare valid spans across all the windows, and cut the winner from the passage."
+    return say(
+        "You compare valid spans across all the windows, and cut the winner from the passage."
+    )
 
 
 def _logits(raised: dict[tuple[int, int], Any], floor: float) -> list[list[float]]:

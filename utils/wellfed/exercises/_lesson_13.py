@@ -7,6 +7,7 @@ import torch
 from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
+from wellfed._language import later, say
 from wellfed.exercises._judging import NotYet, attempt
 
 _INTEGERS = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
@@ -19,30 +20,44 @@ def one_hot_to_ids(answer: Any) -> str:
         try:
             got = attempt(answer, rows.clone(), classes)
         except ValueError as error:
-            raise NotYet(f"You refused {rows.tolist()}, which is one-hot: {error}") from None
+            raise NotYet(
+                "You refused {rows}, which is one-hot: {error}", rows=rows.tolist(), error=error
+            ) from None
         if not isinstance(got, torch.Tensor):
             raise NotYet(
-                f"You returned {reprlib.repr(got)}, which is not a tensor. The loss needs a tensor."
+                "You returned {got}, which is not a tensor. The loss needs a tensor.",
+                got=reprlib.repr(got),
             )
         if got.dtype not in _INTEGERS:
-            raise NotYet(f"Your ids have the dtype {got.dtype}. Class ids are integers.")
+            raise NotYet(
+                "Your ids have the dtype {dtype}. Class ids are integers.", dtype=got.dtype
+            )
         if got.tolist() != ids:
             raise NotYet(
-                f"For {rows.tolist()}, return the tensor {ids}. You returned {got!r}.\n"
-                "argmax gives one id for each row when it runs along the class axis, dim=1."
+                "For {rows}, return the tensor {ids}. You returned {got!r}.\n"
+                "argmax gives one id for each row when it runs along the class axis, dim=1.",
+                rows=rows.tolist(),
+                ids=ids,
+                got=got,
             )
     faulty: list[tuple[list[Any], str]] = [
-        ([[1, 0, 0, 0], [0, 1, 0, 0]], "The rows are 4 wide. Test the shape before argmax."),
-        ([[1, 0], [0, 1]], "The rows are too narrow. The width must equal num_classes."),
-        ([[0, 1, 0], [0, 0, 0]], "One row names no class, and argmax calls it class 0."),
-        ([[1, 1, 0], [0, 0, 1]], "One row names two classes, and argmax keeps the first."),
-        ([[1, 1, 0], [0, 0, 0]], "The total is right, but test each row by itself."),
-        ([[0.5, 0.5, 0], [0, 0, 1]], "A sum of 1 is not enough: is every entry 0 or 1?"),
-        ([[1, 1, -1], [0, 0, 1]], "A row's sum and largest entry do not rule out negative ones."),
-        ([[1, 0.5, 0], [0, 0, 1]], "A row has a single 1, but its other entries are not all 0."),
-        ([[0, 2, 0], [0, 0, 1]], "A row has a single entry that is not 0, but it is not 1."),
-        ([0, 1, 0], "This tensor has one axis, and should have two."),
-        ([[[1], [0], [0]]], "This tensor has three axes, and should have two."),
+        ([[1, 0, 0, 0], [0, 1, 0, 0]], later("The rows are 4 wide. Test the shape before argmax.")),
+        ([[1, 0], [0, 1]], later("The rows are too narrow. The width must equal num_classes.")),
+        ([[0, 1, 0], [0, 0, 0]], later("One row names no class, and argmax calls it class 0.")),
+        ([[1, 1, 0], [0, 0, 1]], later("One row names two classes, and argmax keeps the first.")),
+        ([[1, 1, 0], [0, 0, 0]], later("The total is right, but test each row by itself.")),
+        ([[0.5, 0.5, 0], [0, 0, 1]], later("A sum of 1 is not enough: is every entry 0 or 1?")),
+        (
+            [[1, 1, -1], [0, 0, 1]],
+            later("A row's sum and largest entry do not rule out negative ones."),
+        ),
+        (
+            [[1, 0.5, 0], [0, 0, 1]],
+            later("A row has a single 1, but its other entries are not all 0."),
+        ),
+        ([[0, 2, 0], [0, 0, 1]], later("A row has a single entry that is not 0, but it is not 1.")),
+        ([0, 1, 0], later("This tensor has one axis, and should have two.")),
+        ([[[1], [0], [0]]], later("This tensor has three axes, and should have two.")),
     ]
     for values, cause in faulty:
         try:
@@ -51,34 +66,44 @@ def one_hot_to_ids(answer: Any) -> str:
             continue
         except (IndexError, RuntimeError, AssertionError) as error:
             raise NotYet(
-                f"For {values} and 3 classes, you raised {type(error).__name__}. "
-                f"Raise ValueError.\n{cause}"
+                "For {values} and 3 classes, you raised {type}. Raise ValueError.",
+                say(cause),
+                values=values,
+                type=type(error).__name__,
             ) from None
         raise NotYet(
-            f"For {values} and 3 classes, you returned {got!r}. Raise ValueError.\n{cause}"
+            "For {values} and 3 classes, you returned {got!r}. Raise ValueError.",
+            say(cause),
+            values=values,
+            got=got,
         )
-    return "You convert one-hot rows, and refuse everything that argmax would have hidden."
+    return say("You convert one-hot rows, and refuse everything that argmax would have hidden.")
 
 
 def label_is_masked(answer: Any) -> str:
     out = -torch.inf
     three = [[0.0, out, 1.0], [out, 2.0, 0.0], [1.0, 0.0, out]]
-    own = "Look only at the logit that each label picks."
-    skip = "A label that is -100 or out of range must not set the flag."
-    mixed = (
+    own = later("Look only at the logit that each label picks.")
+    skip = later("A label that is -100 or out of range must not set the flag.")
+    mixed = later(
         "Neither row should set the flag, so your code probably mixes rows. "
         "Shapes (N, 1) and (N,) broadcast to (N, N): drop the extra axis that gather leaves."
     )
     cases = [
         (three, [0, 1, 0], False, own),
-        (three, [0, 1, 2], True, "One such row is enough."),
-        (three, [1, 2, 1], True, "One such row is enough."),
-        ([[0.0, 1.0, 2.0, out]], [3], True, "The last column is in range too."),
-        ([[out, 1.0]], [0], True, "Column 0 is in range too."),
-        ([[torch.inf, 0.0], [0.0, torch.nan]], [0, 1], False, "Only minus infinity is a mask."),
+        (three, [0, 1, 2], True, later("One such row is enough.")),
+        (three, [1, 2, 1], True, later("One such row is enough.")),
+        ([[0.0, 1.0, 2.0, out]], [3], True, later("The last column is in range too.")),
+        ([[out, 1.0]], [0], True, later("Column 0 is in range too.")),
+        (
+            [[torch.inf, 0.0], [0.0, torch.nan]],
+            [0, 1],
+            False,
+            later("Only minus infinity is a mask."),
+        ),
         *[([[out] * 3], [bad], False, skip) for bad in (-100, 3, -1)],
         *[([[out] * 3, [0.0] * 3], [bad, 1], False, mixed) for bad in (-100, 3, -1)],
-        (three, [-100, 0, 7], True, "A bad label in one row must not hide another row."),
+        (three, [-100, 0, 7], True, later("A bad label in one row must not hide another row.")),
     ]
     for logits, labels, wanted, cause in cases:
         scores, ids = torch.tensor(logits), torch.tensor(labels)
@@ -88,8 +113,10 @@ def label_is_masked(answer: Any) -> str:
             if all(0 <= label < len(logits[0]) for label in labels):
                 raise
             raise NotYet(
-                f"With labels {labels}, your code raised: {error}\n"
-                "On a GPU, indexing with such a label is a device-side assert. Replace it first."
+                "With labels {labels}, your code raised: {error}\n"
+                "On a GPU, indexing with such a label is a device-side assert. Replace it first.",
+                labels=labels,
+                error=error,
             ) from None
         if ids.tolist() != labels or not scores.allclose(torch.tensor(logits), equal_nan=True):
             raise NotYet(
@@ -97,15 +124,23 @@ def label_is_masked(answer: Any) -> str:
                 "Make a new tensor, as torch.where does, and do not write into the arguments."
             )
         if not isinstance(flag, torch.Tensor):
-            raise NotYet(f"You returned {flag!r}. Return a tensor: a Python value needs a sync.")
+            raise NotYet(
+                "You returned {flag!r}. Return a tensor: a Python value needs a sync.", flag=flag
+            )
         if flag.dtype != torch.bool or flag.numel() != 1:
-            raise NotYet(f"Return one boolean for the whole batch, with any(). You gave {flag!r}.")
+            raise NotYet(
+                "Return one boolean for the whole batch, with any(). You gave {flag!r}.", flag=flag
+            )
         if bool(flag) != wanted:
             raise NotYet(
-                f"For logits {logits} and labels {labels}, you gave {bool(flag)}.\n{cause}"
+                "For logits {logits} and labels {labels}, you gave {flag}.",
+                say(cause),
+                logits=logits,
+                labels=labels,
+                flag=bool(flag),
             )
     _require_no_sync(answer)
-    return "The flag is right, indexes with no unchecked label, and needs no sync."
+    return say("The flag is right, indexes with no unchecked label, and needs no sync.")
 
 
 def _require_no_sync(answer: Any) -> None:
@@ -140,8 +175,9 @@ class _RefuseCopies(TorchFunctionMode):
             )
         if _copies_from_host(name, given):
             raise NotYet(
-                f"The flag is right, but your call of {name} copies a value to the GPU, and a copy "
-                "is a sync too.\nPass a plain number, or use torch.zeros_like or torch.full_like."
+                "The flag is right, but your call of {name} copies a value to the GPU, and a copy "
+                "is a sync too.\nPass a plain number, or use torch.zeros_like or torch.full_like.",
+                name=name,
             )
         return result
 
@@ -173,8 +209,10 @@ def token_loss(answer: Any) -> str:
             got = attempt(answer, logits.clone(), ids.int())
         except (IndexError, RuntimeError, ValueError) as error:
             raise NotYet(
-                f"On logits of shape {tuple(logits.shape)}, your code raised: {error}\n"
-                "A fault is left. Give wf.check_labels exactly what you give the loss."
+                "On logits of shape {shape}, your code raised: {error}\n"
+                "A fault is left. Give wf.check_labels exactly what you give the loss.",
+                shape=tuple(logits.shape),
+                error=error,
             ) from None
         if not isinstance(got, torch.Tensor) or got.numel() != 1:
             raise NotYet(
@@ -185,18 +223,24 @@ def token_loss(answer: Any) -> str:
         if abs(got - wanted) < 1e-4:
             continue
         mixed = F.cross_entropy(logits.reshape(sentences, classes, tokens), ids, ignore_index=-1)
+        clamped = F.cross_entropy(logits.mT, ids.clamp(min=0))
         mistakes = {
-            "reshape gives tokens each other's scores. Move the class axis instead.": mixed,
-            "The padding is trained on as class 0.": F.cross_entropy(logits.mT, ids.clamp(min=0)),
-            "The padding counts in your mean. Divide by the real tokens only.": each.mean(),
-            "That is the sum. Return the mean.": each.sum(),
+            later("reshape gives tokens each other's scores. Move the class axis instead."): mixed,
+            later("The padding is trained on as class 0."): clamped,
+            later("The padding counts in your mean. Divide by the real tokens only."): each.mean(),
+            later("That is the sum. Return the mean."): each.sum(),
         }
         cause = next(
             (cause for cause, value in mistakes.items() if abs(got - value) < 1e-4),
-            "Pass the raw logits, keep each class's id, and leave out only the padding.",
+            later("Pass the raw logits, keep each class's id, and leave out only the padding."),
         )
-        raise NotYet(f"Your loss is {got.item():.3f}, and should be {wanted:.3f}.\n{cause}")
-    return "Each real token is scored against its own logits, and the padding is left out."
+        raise NotYet(
+            "Your loss is {got:.3f}, and should be {wanted:.3f}.",
+            say(cause),
+            got=got.item(),
+            wanted=wanted,
+        )
+    return say("Each real token is scored against its own logits, and the padding is left out.")
 
 
 CHECKERS = {"13.1": one_hot_to_ids, "13.2": label_is_masked, "13.3": token_loss}
