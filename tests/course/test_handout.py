@@ -37,7 +37,7 @@ def test_every_edition_keeps_its_hints_and_loses_its_solutions(handout):
 
 
 def test_one_edition_comes_with_the_pages_that_it_links_to(tmp_path, wellfed):
-    assert "(zh-TW)" in wellfed("handout", tmp_path, "--lang", "zh-TW")
+    assert "（zh-TW）" in wellfed("handout", tmp_path, "--lang", "zh-TW")
     assert [path.name for path in (tmp_path / "notebooks").iterdir()] == ["zh-TW"]
     assert (tmp_path / "docs/troubleshooting.md").is_file()
 

@@ -115,7 +115,7 @@ def test_a_released_folder_is_read_and_nothing_in_it_changes(released, wellfed):
     assert "newer version: 02." in printed and printed.endswith(f"notebooks{os.sep}{LESSON}")
     assert before.items() <= contents(released).items()
     assert "Passed: 02.2. To do: 02.1, 02.3." in wellfed("progress", released)
-    assert "newer version: 00." in wellfed("progress", released, "--lang=zh-CN")
+    assert "有新版本：00。" in wellfed("progress", released, "--lang=zh-CN")
 
 
 @pytest.mark.parametrize("language", _folder.languages())

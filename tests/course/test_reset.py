@@ -78,8 +78,8 @@ def test_an_answer_to_a_retired_exercise_is_kept_and_counted(released, wellfed):
 
 def test_reset_all_renews_the_outdated_lessons_of_the_edition_in_use(released, wellfed):
     answer(released / "notebooks/zh-CN/00_start_here.ipynb", "00.1", "Correct")
-    assert "zh-CN/00_start_here.ipynb is now the current" in wellfed("reset", "all", released)
-    assert wellfed("reset", "all", released) == "Every lesson is at its current version."
+    assert "zh-CN/00_start_here.ipynb 已更新到最新版" in wellfed("reset", "all", released)
+    assert wellfed("reset", "all", released) == "每一课都已是最新版。"
 
 
 def test_a_damaged_lesson_is_kept_and_replaced_and_no_backup_is_overwritten(folder, wellfed):

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wellfed import capstone
+from wellfed._language import speaking
 
 
 @pytest.fixture(autouse=True)
@@ -123,3 +124,11 @@ def test_a_hub_dataset_that_does_not_load_is_explained():
     failing = patch("datasets.load_dataset", side_effect=ConnectionError("offline"))
     with failing, pytest.raises(ValueError, match="owner/name.*offline"):
         capstone.read_table("shop/reviews")
+
+
+def test_it_speaks_chinese_and_braces_in_a_path_stay_text(capsys):
+    with speaking("zh-TW"):
+        capstone.keep("scratch", "{kept}")
+        with pytest.raises(ValueError, match=r"\{kept\} 已經有東西了"):
+            capstone.check_destination("{kept}")
+    assert capsys.readouterr().out == f"分類器已儲存到 {Path('{kept}').resolve()}\n"

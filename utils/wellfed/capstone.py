@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wellfed._language import say
+
 if TYPE_CHECKING:
     from datasets import Dataset
 
@@ -57,14 +59,19 @@ def check_destination(save_to: str) -> None:
         if not is_taken:
             tempfile.TemporaryFile(dir=nearest).close()
     except OSError as error:
-        raise ValueError(
-            f"Nothing can be saved in {folder} ({error.strerror}). Set SAVE_TO to another folder."
-        ) from None
-    if is_taken:
-        raise ValueError(
-            f"{folder} is already in use, and was left as it is. Set SAVE_TO to a new name, "
-            "or delete what is there if you want to replace it."
+        message = say(
+            "Nothing can be saved in {folder} ({reason}). Set SAVE_TO to another folder.",
+            folder=folder,
+            reason=error.strerror,
         )
+        raise ValueError(message) from None
+    if is_taken:
+        message = say(
+            "{folder} is already in use, and was left as it is. Set SAVE_TO to a new name, "
+            "or delete what is there if you want to replace it.",
+            folder=folder,
+        )
+        raise ValueError(message)
 
 
 def keep(saved: str | os.PathLike[str], save_to: str) -> None:
@@ -74,14 +81,15 @@ def keep(saved: str | os.PathLike[str], save_to: str) -> None:
     Nothing was kept, since SAVE_TO is empty. The classifier will be lost when the kernel stops.
     """
     if not save_to.strip():
-        print(
+        message = say(
             "Nothing was kept, since SAVE_TO is empty. "
             "The classifier will be lost when the kernel stops."
         )
+        print(message)
         return
     folder = _typed_path(save_to, "SAVE_TO").resolve()
     if _is_copy(folder, of=Path(saved)):
-        print(f"This classifier is already saved in {folder}")
+        print(say("This classifier is already saved in {folder}", folder=folder))
         return
     check_destination(save_to)
     folder.mkdir(parents=True, exist_ok=True)
@@ -90,15 +98,18 @@ def keep(saved: str | os.PathLike[str], save_to: str) -> None:
         copies = [shutil.copyfile(file, Path(partial, file.name)) for file in Path(saved).iterdir()]
         for copy in copies:
             copy.rename(folder / copy.name)
-    print(f"Saved the classifier in {folder}")
+    print(say("Saved the classifier in {folder}", folder=folder))
 
 
 def _typed_path(typed: str, field: str) -> Path:
     if re.search(r"[\x00-\x1f]", typed):
-        raise ValueError(
-            f"{field} is {typed!r}, in which Python took a backslash for the start of a special "
-            "character. Write the path with forward slashes, as in C:/Users/me/reviews."
+        message = say(
+            "{field} is {typed!r}, in which Python took a backslash for the start of a special "
+            "character. Write the path with forward slashes, as in C:/Users/me/reviews.",
+            field=field,
+            typed=typed,
         )
+        raise ValueError(message)
     # Windows' "Copy as path" puts quotes around it.
     return Path(typed.strip().strip('"')).expanduser()
 
@@ -122,11 +133,14 @@ def _write_training_rows(name: str, file: Path) -> None:
     try:
         rows = load_dataset(name, split="train").shuffle(seed=0)
     except (OSError, ValueError, RuntimeError) as error:
-        raise ValueError(
-            f"DATA is {name!r}, which is no file, and could not be loaded as a dataset with a "
+        message = say(
+            "DATA is {name!r}, which is no file, and could not be loaded as a dataset with a "
             "split called train. Give a file's path with its ending, or check the network and the "
-            f"dataset's owner/name. The library said: {error}"
-        ) from None
+            "dataset's owner/name. The library said: {error}",
+            name=name,
+            error=error,
+        )
+        raise ValueError(message) from None
     table = rows.select(range(min(len(rows), _MOST_HUB_ROWS))).to_pandas()
     for column, feature in rows.features.items():
         if isinstance(feature, ClassLabel):
@@ -138,11 +152,13 @@ def _require_mounted_drive(folder: Path) -> None:
     """Unmounted, drive/ would be a plain folder on the disk that Colab deletes."""
     for drive in (Path("drive"), _COLAB_DRIVE):
         if folder.is_relative_to(drive) and not os.path.ismount(drive.resolve()):
-            raise ValueError(
-                f"SAVE_TO is {folder}, but Google Drive is not mounted, so the classifier would "
+            message = say(
+                "SAVE_TO is {folder}, but Google Drive is not mounted, so the classifier would "
                 "not reach it. In Colab, choose Mount Drive in the Files pane, and run this cell "
-                "again. On your own computer, choose another folder."
+                "again. On your own computer, choose another folder.",
+                folder=folder,
             )
+            raise ValueError(message)
 
 
 def _is_copy(folder: Path, *, of: Path) -> bool:

@@ -12,6 +12,8 @@ from numbers import Real
 
 import psutil
 
+from wellfed._language import say
+
 _POLL_SECONDS, _GRACE_SECONDS = 0.1, 2.0
 
 
@@ -31,7 +33,9 @@ def deadline(seconds: float) -> Iterator[None]:
     True
     """
     if not (isinstance(seconds, Real) and seconds > 0):
-        raise ValueError(f"deadline() takes a positive number of seconds, not {seconds!r}.")
+        raise ValueError(
+            say("deadline() takes a positive number of seconds, not {given!r}.", given=seconds)
+        )
     watcher = _Watcher(seconds)
     previous = signal.signal(signal.SIGINT, watcher.on_interrupt)
     cause = None
@@ -49,10 +53,12 @@ def deadline(seconds: float) -> Iterator[None]:
         watcher.finish()
         signal.signal(signal.SIGINT, previous or signal.SIG_DFL)
     if watcher.late:
-        raise TimeoutError(
-            f"The block took over {seconds:g} s, so it and its processes were stopped. "
-            "If this machine is only slow, give wf.deadline more seconds."
-        ) from cause
+        message = say(
+            "The block took over {seconds:g} s, so it and its processes were stopped. "
+            "If this machine is only slow, give wf.deadline more seconds.",
+            seconds=seconds,
+        )
+        raise TimeoutError(message) from cause
 
 
 class _Watcher(threading.Thread):

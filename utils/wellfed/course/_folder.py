@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from wellfed._language import listed, say
 from wellfed._paths import COURSE
 from wellfed.course import _links, _saved
 from wellfed.course._errors import CourseError
@@ -28,9 +29,13 @@ def workbooks(language: str) -> dict[str, Path]:
 def workbook(number: str, language: str) -> Path:
     known = workbooks(language)
     if number.zfill(2) not in known:
-        raise CourseError(
-            f"There is no lesson {number}. Give a number from {min(known)} to {max(known)}."
+        message = say(
+            "There is no lesson {number}. Give a number from {first} to {last}.",
+            number=number,
+            first=min(known),
+            last=max(known),
         )
+        raise CourseError(message)
     return known[number.zfill(2)]
 
 
@@ -70,10 +75,12 @@ def choose(given: Path | None) -> Path:
 def existing(given: Path | None) -> Path:
     folder = choose(given)
     if not is_course_folder(folder):
-        raise CourseError(
-            f"There are no lessons in {folder}. Give your course folder as DIR, or make one "
-            "with `python run.py lab` or `wellfed start`."
+        message = say(
+            "There are no lessons in {folder}. Give your course folder as DIR, or make one "
+            "with `python run.py lab` or `wellfed start`.",
+            folder=folder,
         )
+        raise CourseError(message)
     return folder
 
 
@@ -89,7 +96,7 @@ class Work:
 
     folder: Path
     notebooks: dict[Path, Saved] = field(default_factory=dict)
-    unreadable: dict[Path, str] = field(default_factory=dict)
+    unreadable: dict[Path, _saved.Unreadable] = field(default_factory=dict)
 
     def copies(self, language: str) -> Iterator[tuple[Path, Saved]]:
         """Each copy under a lesson's own name, with the course's workbook for it."""
@@ -122,17 +129,25 @@ class Work:
         return sorted(numbers)
 
     def notices(self, language: str) -> list[str]:
-        notices = [
-            f"{path.relative_to(self.folder).as_posix()} was left out. {reason} "
-            "Restore it from a backup, or get a fresh one with `reset NN`, which keeps this file."
-            for path, reason in self.unreadable.items()
-        ]
-        if outdated := self.outdated(language):
-            notices.append(
-                f"These lessons have a newer version: {', '.join(outdated)}. To get one with your "
-                f"answers carried over, run `python run.py reset {outdated[0]} --lang {language}` "
-                "(or `wellfed reset`, after an install with pip). `reset all` takes them all."
+        notices = []
+        for path, reason in self.unreadable.items():
+            notice = say(
+                "{file} was left out. {reason} Restore it from a backup, "
+                "or get a fresh one with `reset NN`, which keeps this file.",
+                file=path.relative_to(self.folder).as_posix(),
+                reason=reason,
             )
+            notices.append(notice)
+        if outdated := self.outdated(language):
+            notice = say(
+                "These lessons have a newer version: {lessons}. To get one with your "
+                "answers carried over, run `python run.py reset {first} --lang {language}` "
+                "(or `wellfed reset`, after an install with pip). `reset all` takes them all.",
+                lessons=listed(outdated),
+                first=outdated[0],
+                language=language,
+            )
+            notices.append(notice)
         return notices
 
 
@@ -144,7 +159,7 @@ def read_work(folder: Path) -> Work:
         try:
             work.notebooks[path] = _saved.read(path)
         except _saved.Unreadable as reason:
-            work.unreadable[path] = str(reason)
+            work.unreadable[path] = reason
     return work
 
 

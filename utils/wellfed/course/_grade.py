@@ -7,6 +7,7 @@ from threading import Event
 
 import psutil
 
+from wellfed._language import say
 from wellfed.course._errors import CourseError
 from wellfed.course._grading import inbox, sheet
 from wellfed.course._grading.judging import outcomes_of
@@ -14,7 +15,7 @@ from wellfed.course._grading.outcome import DID_NOT_RUN, Outcome, Results
 from wellfed.course._grading.submission import read_submission
 from wellfed.course._grading.summary import print_summary
 from wellfed.course._saved import CORRECT, Unreadable
-from wellfed.course._text import say
+from wellfed.course._text import print_wrapped
 
 _MOST_AT_ONCE = 8
 _BYTES_EACH = 2 * 2**30
@@ -23,32 +24,42 @@ _BYTES_EACH = 2 * 2**30
 def grade(folder: Path, out: Path | None) -> None:
     folder = folder.expanduser()
     found = inbox.look_in(folder)
+    total = len(found.notebooks)
     wanted = (out or Path("grades.csv")).expanduser()
     results: Results = {}
     # Opened first, so that a place that cannot be written to costs no waiting.
     with sheet.create(wanted) as file:
         for notice in found.notices():
-            say(sheet.printable(notice))
-        print(f"Notebooks to grade: {len(found.notebooks)}. Their code runs with your rights.")
+            print_wrapped(sheet.printable(notice))
+        print(say("Notebooks to grade: {total}. Their code runs with your rights.", total=total))
         try:
             _grade_all(folder, found.notebooks, results)
         except KeyboardInterrupt:
-            raise CourseError(
-                f"Stopped after {len(results)} of {len(found.notebooks)} notebooks. "
-                f"Their results are in {file.name}."
-            ) from None
+            message = say(
+                "Stopped after {done} of {total} notebooks. Their results are in {file}.",
+                done=len(results),
+                total=total,
+                file=file.name,
+            )
+            raise CourseError(message) from None
         finally:
             sheet.write(file, results)
     print_summary(results)
     if Path(file.name) != wanted:
-        print(f"{wanted} was there already, and is unchanged.")
-    print(f"The results are in {file.name}.")
+        print(say("{file} was there already, and is unchanged.", file=wanted))
+    print(say("The results are in {file}.", file=file.name))
 
 
 def _grade_all(folder: Path, names: list[str], results: Results) -> None:
     def record(name: str, outcomes: dict[str, Outcome]) -> None:
         results[name] = outcomes
-        line = f"[{len(results)}/{len(names)}] {name}: {_in_brief(outcomes)}"
+        line = say(
+            "[{done}/{total}] {file}: {result}",
+            done=len(results),
+            total=len(names),
+            file=name,
+            result=_in_brief(outcomes),
+        )
         print(sheet.printable(line), flush=True)
 
     stop = Event()
@@ -78,4 +89,4 @@ def _in_brief(outcomes: dict[str, Outcome]) -> str:
     if "" in outcomes:
         return outcomes[""].detail
     passed = sum(outcome.status == CORRECT for outcome in outcomes.values())
-    return f"{passed} of {len(outcomes)} correct"
+    return say("{passed} of {total} correct", passed=passed, total=len(outcomes))

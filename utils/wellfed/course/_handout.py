@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+from wellfed._language import listed, say
 from wellfed._paths import COURSE
 from wellfed.course import _folder, _saved
 from wellfed.course._errors import CourseError
 from wellfed.course._start import course_files
-from wellfed.course._text import say
+from wellfed.course._text import print_wrapped
 
 _END_OF_FOLD = "</details>"
 
@@ -28,23 +29,34 @@ def handout(out: Path, language: str | None) -> None:
             else:
                 _folder.write_whole(out / name, content)
     except OSError as error:
-        raise CourseError(
-            f"Could not write to {out}: {error.strerror}. Give another folder as OUT."
-        ) from error
-    count = sum(name.suffix == ".ipynb" for name in names)
-    say(f"Wrote {count} workbooks ({', '.join(editions)}) to {out}, with hints and no solutions.")
-    say(
+        message = say(
+            "Could not write to {folder}: {reason}. Give another folder as OUT.",
+            folder=out,
+            reason=error.strerror,
+        )
+        raise CourseError(message) from error
+    written = say(
+        "Wrote {count} workbooks ({editions}) to {folder}, with hints and no solutions.",
+        count=sum(name.suffix == ".ipynb" for name in names),
+        editions=listed(editions),
+        folder=out,
+    )
+    print_wrapped(written)
+    caution = say(
         "The solutions are still public: the course has them, and `wellfed reset` brings them back."
     )
+    print_wrapped(caution)
 
 
 def _require_empty(out: Path) -> None:
     # A file manager leaves hidden files in a folder that looks empty.
     if out.is_file() or any(out.glob("[!.]*")):
-        raise CourseError(
-            f"{out} already holds something, and nothing was written. "
-            "Give a new or an empty folder as OUT."
+        message = say(
+            "{folder} already holds something, and nothing was written. "
+            "Give a new or an empty folder as OUT.",
+            folder=out,
         )
+        raise CourseError(message)
 
 
 def _without_solutions(notebook: dict[str, Any]) -> dict[str, Any]:

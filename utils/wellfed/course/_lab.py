@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from wellfed._language import ENGLISH, say, speaking
 from wellfed.course._errors import CourseError
 
 
@@ -12,10 +13,11 @@ def jupyterlab() -> ModuleType:
     try:
         return import_module("jupyterlab.labapp")
     except ModuleNotFoundError as error:
-        raise CourseError(
+        message = say(
             "Install JupyterLab (pip install jupyterlab), and run this again. "
             "`wellfed start --no-open` lays out the workbooks without it."
-        ) from error
+        )
+        raise CourseError(message) from error
 
 
 def open_lab(folder: Path, lesson: Path, options: list[str]) -> None:
@@ -24,4 +26,6 @@ def open_lab(folder: Path, lesson: Path, options: list[str]) -> None:
         options = ["--allow-root", *options]
     os.chdir(folder)
     page = f"/lab/tree/{lesson.relative_to(folder).as_posix()}"
-    application.launch_instance([f"--LabApp.default_url={page}", *options])
+    # Every kernel inherits JupyterLab's environment, and an English workbook names no language.
+    with speaking(ENGLISH):
+        application.launch_instance([f"--LabApp.default_url={page}", *options])

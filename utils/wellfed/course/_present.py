@@ -6,9 +6,10 @@ from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from wellfed._language import say
 from wellfed.course import _deck, _folder
 from wellfed.course._lab import jupyterlab, open_lab
-from wellfed.course._text import say
+from wellfed.course._text import print_wrapped
 
 _ASSETS = Path(_deck.__file__).parent
 _SETTINGS = {
@@ -24,10 +25,11 @@ def present(number: str, language: str, jupyter_options: list[str]) -> None:
         home = Path(scratch)
         copy = home / "deck" / workbook.name
         _folder.write_notebook(copy, _deck.deck_of(workbook))
-        say(
+        advice = say(
             "In the slides, Space goes on, M opens the menu, and N opens your notes. "
             "Press Ctrl+C twice here to stop. The slides are a copy, and your edits are not kept."
         )
+        print_wrapped(advice)
         with chdir(copy.parent):
             open_lab(copy.parent, copy, [*_lab_options(home), *jupyter_options])
 

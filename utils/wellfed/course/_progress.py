@@ -1,38 +1,42 @@
 """`wellfed progress`: which exercises have passed, as the saved notebooks have it."""
 
 import os
-import textwrap
 from collections.abc import Iterable
 from pathlib import Path
 
+from wellfed._language import current, later, listed, say, sentences, speaking
+from wellfed._wrapping import columns, pad, wrap
 from wellfed.course import _folder, _saved
 from wellfed.course._saved import CORRECT, NOT_ATTEMPTED, NOT_YET, UNCHECKED, Saved
-from wellfed.course._text import WIDTH, columns, pad, say
+from wellfed.course._text import WIDTH, print_wrapped
 
+_COUNT_WIDTH = 10
 _GROUPS = {
-    CORRECT: "Passed: {exercises}.",
-    NOT_YET: "Not yet: {exercises}.",
-    UNCHECKED: "Written but not run: {exercises}.",
-    NOT_ATTEMPTED: "To do: {exercises}.",
+    CORRECT: later("Passed: {exercises}."),
+    NOT_YET: later("Not yet: {exercises}."),
+    UNCHECKED: later("Written but not run: {exercises}."),
+    NOT_ATTEMPTED: later("To do: {exercises}."),
 }
 
 
 def progress() -> None:
     """Print the lessons, and the exercises that you have passed in this course folder.
 
-    It reads your saved notebooks and runs nothing, so save first.
+    It reads your saved notebooks and runs nothing, so save first. It lists the edition of
+    `wf.setup(lang=...)`.
 
     >>> progress()
     This notebook is not in a course folder...
     """
     if folder := _folder.enclosing():
-        print_progress(folder, None)
+        print_progress(folder, current())
     else:
-        say(
+        message = say(
             "This notebook is not in a course folder, so there are no saved lessons to read. "
             "`python run.py lab` makes one. "
             "In Colab, each notebook that you save keeps its verdicts."
         )
+        print_wrapped(message)
 
 
 def print_progress(folder: Path, language: str | None) -> None:
@@ -40,26 +44,39 @@ def print_progress(folder: Path, language: str | None) -> None:
     language = language or work.language()
     statuses = best_statuses(work.notebooks.values())
     lessons = [_saved.read(path) for path in _folder.workbooks(language).values()]
-    width = max(columns(lesson.title()) for lesson in lessons) + 2
+    with speaking(language):
+        _print_table(lessons, statuses)
+        _print_retired(lessons, statuses)
+        for notice in work.notices(language):
+            print_wrapped(notice)
 
-    print(f"{pad('Lesson', width)}Passed    Exercises")
+
+def _print_table(lessons: list[Saved], statuses: dict[str, str]) -> None:
+    width = max(columns(lesson.title()) for lesson in lessons) + 2
+    print(pad(say("Lesson"), width) + pad(say("Passed"), _COUNT_WIDTH) + say("Exercises"))
     passed = total = 0
     for lesson in lessons:
         exercises = [answer.exercise for answer in lesson.answers()]
         count = sum(statuses.get(exercise) == CORRECT for exercise in exercises)
         passed += count
         total += len(exercises)
-        start = pad(lesson.title(), width) + pad(f"{count} of {len(exercises)}", 10)
-        lines = textwrap.wrap(_summary(exercises, statuses), WIDTH - columns(start))
+        score = say("{passed} of {exercises}", passed=count, exercises=len(exercises))
+        start = pad(lesson.title(), width) + pad(score, _COUNT_WIDTH)
+        lines = wrap(_summary(exercises, statuses), WIDTH - columns(start))
         print(start + ("\n" + " " * columns(start)).join(lines))
-    print(f"\nYou have passed {passed} of {total} exercises.")
+    print()
+    print(say("You have passed {passed} of {total} exercises.", passed=passed, total=total))
 
-    current = {answer.exercise for lesson in lessons for answer in lesson.answers()}
-    retired = [name for name in statuses if name not in current and statuses[name] == CORRECT]
+
+def _print_retired(lessons: list[Saved], statuses: dict[str, str]) -> None:
+    in_use = {answer.exercise for lesson in lessons for answer in lesson.answers()}
+    retired = [name for name in statuses if name not in in_use and statuses[name] == CORRECT]
     if retired:
-        say(f"You also passed these, which have been replaced since: {', '.join(sorted(retired))}.")
-    for notice in work.notices(language):
-        say(notice)
+        message = say(
+            "You also passed these, which have been replaced since: {exercises}.",
+            exercises=listed(sorted(retired)),
+        )
+        print_wrapped(message)
 
 
 def best_statuses(notebooks: Iterable[Saved]) -> dict[str, str]:
@@ -85,12 +102,10 @@ def _summary(exercises: list[str], statuses: dict[str, str]) -> str:
     for exercise in exercises:
         groups[statuses.get(exercise, NOT_ATTEMPTED)].append(exercise)
     if groups[CORRECT] == exercises:
-        return "Done."
+        return say("Done.")
     if groups[NOT_ATTEMPTED] == exercises:
-        return "Not started."
-    sentences = [
-        _GROUPS[status].format(exercises=", ".join(names))
-        for status, names in groups.items()
-        if names
+        return say("Not started.")
+    parts = [
+        say(_GROUPS[status], exercises=listed(names)) for status, names in groups.items() if names
     ]
-    return " ".join(sentences)
+    return sentences(*parts)

@@ -6,14 +6,15 @@ import uuid
 from itertools import count
 from pathlib import Path
 
+from wellfed._language import languages, later, listed, say, speaking
 from wellfed.course import _folder, _saved
 from wellfed.course._errors import CourseError
 from wellfed.course._saved import Answer, Cell, Saved, exercises_in, source_of
-from wellfed.course._text import say
+from wellfed.course._text import print_wrapped
 
 # The build numbers its cells like this. Jupyter gives a new cell a random id.
 _COURSE_ID = re.compile(r"cell-\d+")
-_LEFT_OVER = (
+_LEFT_OVER = later(
     "## From your earlier copy\n\n"
     "These are cells that you added, and answers to exercises that have been replaced."
 )
@@ -22,27 +23,39 @@ _LEFT_OVER = (
 def reset(number: str, given: Path | None, language: str | None) -> None:
     work = _folder.read_work(_folder.existing(given))
     language = language or work.language()
+    with speaking(language):
+        _reset_lessons(number, work, language)
+
+
+def _reset_lessons(number: str, work: _folder.Work, language: str) -> None:
     numbers = work.outdated(language) if number == "all" else [number]
     if not numbers:
-        print("Every lesson is at its current version.")
+        print(say("Every lesson is at its current version."))
     try:
         changed = [_reset_one(work, _folder.workbook(each, language)) for each in numbers]
     except OSError as error:
-        raise CourseError(
-            f"Could not write to {work.folder}: {error.strerror}. Your work is still there. "
-            "Mend the cause, and run this again."
-        ) from error
+        message = say(
+            "Could not write to {folder}: {reason}. Your work is still there. "
+            "Mend the cause, and run this again.",
+            folder=work.folder,
+            reason=error.strerror,
+        )
+        raise CourseError(message) from error
     if any(changed):
-        say("If a lesson is open in JupyterLab, close its tab without saving, and open it again.")
+        advice = say(
+            "If a lesson is open in JupyterLab, close its tab without saving, and open it again."
+        )
+        print_wrapped(advice)
 
 
 def _reset_one(work: _folder.Work, current: Path) -> bool:
     places = _folder.places_of(work.folder, current.parent.name, current.name)
     target = places[0]
+    shown = _shown(target, work)
     pristine = _folder.local_copy(current)
     old = [path for path in places if path.exists() and path.read_bytes() != pristine]
     if target.exists() and not old:
-        print(f"{_shown(target, work)} is already the current version, with nothing added.")
+        print(say("{file} is already the current version, with nothing added.", file=shown))
         return False
 
     fresh = Saved(target, json.loads(pristine))
@@ -53,11 +66,15 @@ def _reset_one(work: _folder.Work, current: Path) -> bool:
     for path in set(old) - {target}:
         path.unlink()
 
-    print(f"{_shown(target, work)} is now the current version.")
+    print(say("{file} is now the current version.", file=shown))
     if carried:
-        say(f"Your answers to these exercises were carried over: {', '.join(carried)}.")
+        message = say(
+            "Your answers to these exercises were carried over: {exercises}.",
+            exercises=listed(carried),
+        )
+        print_wrapped(message)
     for backup in backups:
-        print(f"Your earlier copy is kept, whole, as {_shown(backup, work)}.")
+        print(say("Your earlier copy is kept, whole, as {file}.", file=_shown(backup, work)))
     return True
 
 
@@ -86,14 +103,23 @@ def _carry_over(copies: list[Saved], fresh: Saved) -> list[str]:
             cells += [member for member in group if not _holds(cells, member)]
 
     left_over = [cell for cell in written if not _holds(cells, cell)]
-    if left_over and not any(source_of(cell) == _LEFT_OVER for cell in left_over):
-        cells.append({"cell_type": "markdown", "metadata": {}, "source": _LEFT_OVER})
+    if left_over and _left_over_headings().isdisjoint(map(source_of, left_over)):
+        cells.append({"cell_type": "markdown", "metadata": {}, "source": say(_LEFT_OVER)})
     placed = {cell["id"] for cell in fresh.cells}
     for cell in [*cells, *left_over]:
         if cell.get("id") not in placed or _holds(left_over, cell):
             cell["id"] = uuid.uuid4().hex
     fresh.content["cells"] = [*cells, *left_over]
     return sorted(best)
+
+
+def _left_over_headings() -> set[str]:
+    """An earlier reset may have written its heading in another language."""
+    headings = set()
+    for language in languages():
+        with speaking(language):
+            headings.add(say(_LEFT_OVER))
+    return headings
 
 
 def _is_students(cell: Cell, copy: Saved) -> bool:

@@ -4,9 +4,12 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from wellfed._language import later, say
+from wellfed._paths import COURSE
 from wellfed.course import _format_1, _links
 
 Cell = dict[str, Any]
@@ -34,7 +37,18 @@ _DEMONSTRATION = 'wf.check("00.1", sorted)'
 
 
 class Unreadable(ValueError):
-    """The file is no notebook. The message is a sentence that says why."""
+    """The file is no notebook. The message is a sentence that says why.
+
+    It is translated when shown: a folder's language is known only once its notebooks are read.
+    """
+
+    def __init__(self, template: str, **facts: object) -> None:
+        super().__init__(template)
+        self.template = template
+        self.facts = facts
+
+    def __str__(self) -> str:
+        return say(self.template, **self.facts)
 
 
 @dataclass(frozen=True)
@@ -77,7 +91,9 @@ class Saved:
 
     def is_stub(self, cell: Cell) -> bool:
         """Whether an exercise's cell is still as the course wrote it."""
-        return digest(source_of(cell)) in self._stamp.get("stubs", _format_1.STUBS)
+        # Colab may drop the stamp, and then the notebook can be of any version and edition.
+        stubs = self._stamp.get("stubs", _format_1.STUBS) if self._stamp else _every_stub()
+        return digest(source_of(cell)) in stubs
 
     def answers(self) -> list[Answer]:
         found = []
@@ -97,16 +113,16 @@ def read(path: Path) -> Saved:
     try:
         raw = path.read_bytes()
     except OSError as error:
-        raise Unreadable(f"It cannot be opened: {error.strerror}.") from error
+        raise Unreadable(later("It cannot be opened: {reason}."), reason=error.strerror) from error
     if not raw.strip():
-        raise Unreadable("It is empty.")
+        raise Unreadable(later("It is empty."))
     try:
         saved = Saved(path, json.loads(raw))
         saved.content.setdefault("metadata", {})
         # Ask everything once, so that a part of the wrong type fails here and nowhere else.
         _ = saved.answers(), saved.was_worked_on, [tags_of(cell) for cell in saved.cells]
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:
-        raise Unreadable("It is damaged, or is not a Jupyter notebook.") from error
+        raise Unreadable(later("It is damaged, or is not a Jupyter notebook.")) from error
     return saved
 
 
@@ -139,6 +155,16 @@ def fingerprint(cells: list[Cell]) -> str:
         if source_of(cell).strip()
     ]
     return hashlib.sha256(json.dumps(typed).encode()).hexdigest()[:16]
+
+
+@cache
+def _every_stub() -> frozenset[str]:
+    """A stub's comments are translated, so each edition has digests of its own."""
+    stubs = set(_format_1.STUBS)
+    for path in COURSE.glob("notebooks/*/[0-9][0-9]_*.ipynb"):
+        workbook = Saved(path, json.loads(path.read_bytes()))
+        stubs.update(workbook._stamp.get("stubs", ()))
+    return frozenset(stubs)
 
 
 def _printed(cell: Cell) -> str:

@@ -4,33 +4,36 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from wellfed._language import say, say_count, speaking
 from wellfed._paths import COURSE
 from wellfed.course import _folder
 from wellfed.course._errors import CourseError
 from wellfed.course._lab import open_lab
-from wellfed.course._text import say
+from wellfed.course._text import print_wrapped
 
 
 def start(
     given: Path | None, language: str | None, *, opens: bool, jupyter_options: list[str]
 ) -> None:
     folder = _folder.choose(given)
-    copied = _lay_out(folder)
-    if copied == 1:
-        print(f"Copied 1 file to {folder}. No file that was there has changed.")
-    else:
-        print(f"Copied {copied} files to {folder}. No file that was there has changed.")
-
     work = _folder.read_work(folder)
     language = language or work.language()
-    for notice in work.notices(language):
-        say(notice)
-    first = folder / "notebooks" / language / _folder.workbook("00", language).name
-    _, lesson = work.latest(language) or (language, first)
-    if opens:
-        open_lab(folder, lesson, jupyter_options)
-    else:
-        print(f"Open {lesson}")
+    with speaking(language):
+        message = say_count(
+            "Copied {count} file to {folder}. No file that was there has changed.",
+            "Copied {count} files to {folder}. No file that was there has changed.",
+            _lay_out(folder),
+            folder=folder,
+        )
+        print(message)
+        for notice in work.notices(language):
+            print_wrapped(notice)
+        first = folder / "notebooks" / language / _folder.workbook("00", language).name
+        _, lesson = work.latest(language) or (language, first)
+        if opens:
+            open_lab(folder, lesson, jupyter_options)
+        else:
+            print(say("Open {lesson}", lesson=lesson))
 
 
 def course_files() -> Iterator[Path]:
@@ -48,7 +51,10 @@ def _lay_out(folder: Path) -> int:
         for name in missing:
             _folder.write_whole(folder / name, _folder.local_copy(COURSE / name))
     except OSError as error:
-        raise CourseError(
-            f"Could not write to {folder}: {error.strerror}. Give another folder as DIR."
-        ) from error
+        message = say(
+            "Could not write to {folder}: {reason}. Give another folder as DIR.",
+            folder=folder,
+            reason=error.strerror,
+        )
+        raise CourseError(message) from error
     return len(missing)

@@ -5,8 +5,10 @@ from typing import Any
 
 from nbformat import NotebookNode, v4
 
+from wellfed._language import speaking
 from wellfed.course import _saved
 from wellfed.course._deck._slides import slides_of
+from wellfed.course._deck._words import words
 
 
 def deck_of(workbook: Path) -> NotebookNode:
@@ -18,6 +20,8 @@ def deck_of(workbook: Path) -> NotebookNode:
     deck = v4.new_notebook(metadata={"kernelspec": lesson.content["metadata"]["kernelspec"]})
     deck.metadata.language_info = lesson.content["metadata"]["language_info"]
     deck.metadata.language = workbook.parent.name
+    with speaking(workbook.parent.name):
+        deck.metadata.words = words()
     deck.cells = [_cell("code", _saved.source_of(imports), slide=None)]
     for number, slide in enumerate(slides_of(cells)):
         deck.cells.append(_cell("heading", slide.heading, slide=number))

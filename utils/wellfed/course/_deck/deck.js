@@ -1,6 +1,7 @@
 // Shows a deck's cells one slide at a time. JupyterLab still edits, runs and renders them.
 
 const SMALLEST_ZOOM = 0.3;
+const WIDE = /[\u2e80-\u9fff\uf900-\ufaff\uff01-\uff60]/g;
 
 const byId = (id) => document.getElementById(`deck-${id}`);
 const place = (cell) => cell.model.getMetadata("deck");
@@ -25,6 +26,10 @@ for (const cell of cells) {
   cell.node.dataset.role = place(cell).role;
   if (place(cell).slide !== null) (slides[place(cell).slide] ??= []).push(cell);
 }
+
+const language = notebook.model.getMetadata("language");
+const words = notebook.model.getMetadata("words");
+const say = (name, facts) => words[name].replace(/\{(\w+)\}/g, (_, fact) => facts[fact]);
 
 // Running a cell is the step after the one that shows it.
 const runStep = (cell) => place(cell).step + 1;
@@ -75,11 +80,14 @@ function fit() {
   if (pictures.length) enlarge([...pictures]);
 }
 
+// A Chinese character, in a comment or a title, takes two columns.
+const columns = (line) => line.replace(WIDE, "..").length;
+
 function longestLine() {
   const code = partOf(slides[number], "code")?.model.sharedModel.source ?? "";
   const listings = [...screen.querySelectorAll(".shown pre")].filter((pre) => pre.checkVisibility());
   const lines = [code, ...listings.map((pre) => pre.textContent)].join("\n").split("\n");
-  return Math.max(1, ...lines.slice(0, 100).map((line) => line.length + 1));
+  return Math.max(1, ...lines.slice(0, 100).map((line) => columns(line) + 1));
 }
 
 function enlarge(pictures) {
@@ -109,12 +117,14 @@ function isClipped(picture) {
 function drawStatus() {
   const earlier = cells.filter((cell) => isCode(cell) && place(cell).slide < number);
   const failed = [cells[0], ...earlier].find((cell) => errorOf(cell));
+  const error = failed && errorOf(failed);
   let status = "";
-  if (running.size === 1) status = "Running…";
-  else if (running.size) status = `Running ${running.size} cells…`;
-  else if (failed === cells[0]) status = `The set-up raised ${errorOf(failed)}`;
-  else if (failed) status = `Slide ${place(failed).slide + 1} raised ${errorOf(failed)}`;
+  if (running.size === 1) status = say("running");
+  else if (running.size) status = say("runningSeveral", { count: running.size });
+  else if (failed === cells[0]) status = say("setupFailed", { error });
+  else if (failed) status = say("slideFailed", { number: place(failed).slide + 1, error });
   byId("status").textContent = status;
+  document.body.dataset.running = running.size;
 }
 
 function errorOf(cell) {
@@ -133,7 +143,8 @@ function drawNotes() {
 function openNotes() {
   notesWindow = open("", "deck-notes", "width=640,height=720");
   if (!notesWindow) return;
-  notesWindow.document.title = "Notes";
+  notesWindow.document.title = say("notes");
+  notesWindow.document.documentElement.lang = language;
   notesWindow.document.head.innerHTML += `<style>
     body { font: 20px/1.5 sans-serif; margin: 1em } .jp-InternalAnchorLink { display: none }
   </style>`;
@@ -259,6 +270,14 @@ function onKey(event) {
   }
 }
 
+function fillWords() {
+  for (const part of [screen, byId("footer"), byId("menu")]) part.lang = language;
+  for (const part of byId("menu").querySelectorAll("[data-word]")) {
+    part.textContent = say(part.dataset.word);
+  }
+  byId("place").title = say("menu");
+}
+
 function fillMenu() {
   const headingOf = (slide) => slide && partOf(slide, "heading").model.sharedModel.source;
   slides.forEach((slide, index) => {
@@ -297,8 +316,8 @@ panel.sessionContext.statusChanged.connect((_, status) => {
   if (status.endsWith("restarting")) forgetRuns();
 });
 
-screen.lang = notebook.model.getMetadata("language");
 screen.id = "deck";
+fillWords();
 fillMenu();
 go(number, step);
 runCellsBefore(0);

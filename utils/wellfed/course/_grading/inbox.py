@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wellfed._language import later, listed, say
 from wellfed.course._errors import CourseError
 
 # A browser can add a suffix of its own to a download.
@@ -11,6 +12,8 @@ _NOTEBOOK = re.compile(r"(?i)\.ipynb(\.txt|\.json)?$")
 _BACKUP = re.compile(r"\.old-\d+(?=\.ipynb$)")
 _PERHAPS_WORK = (".zip", ".rar", ".7z", ".gz", ".tar", ".py", ".pdf", ".html", ".docx")
 _MOST_NAMED = 5
+_BACKUPS = later("These are earlier copies that `reset` kept, and are left out: {names}.")
+_OTHERS = later("These are not notebooks, and are left out: {names}. Unpack any archive.")
 
 
 @dataclass
@@ -22,16 +25,16 @@ class Inbox:
     others: list[str] = field(default_factory=list)
 
     def notices(self) -> list[str]:
-        sentences = {
-            "These are earlier copies that `reset` kept, and are left out: {names}.": self.backups,
-            "These are not notebooks, and are left out: {names}. Unpack any archive.": self.others,
-        }
-        return [text.format(names=_listed(names)) for text, names in sentences.items() if names]
+        left_out = {_BACKUPS: self.backups, _OTHERS: self.others}
+        return [say(notice, names=_first_few(names)) for notice, names in left_out.items() if names]
 
 
 def look_in(folder: Path) -> Inbox:
     if not folder.is_dir():
-        raise CourseError(f"{folder} is not a folder. Give the folder that holds the notebooks.")
+        message = say(
+            "{folder} is not a folder. Give the folder that holds the notebooks.", folder=folder
+        )
+        raise CourseError(message)
     found = Inbox()
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder)
@@ -44,9 +47,11 @@ def look_in(folder: Path) -> Inbox:
         elif path.suffix.lower() in _PERHAPS_WORK:
             found.others.append(name.as_posix())
     if not found.notebooks:
-        raise CourseError(
-            f"There is no .ipynb file in {folder} or its subfolders. Unpack any archive first."
+        message = say(
+            "There is no .ipynb file in {folder} or its subfolders. Unpack any archive first.",
+            folder=folder,
         )
+        raise CourseError(message)
     return found
 
 
@@ -60,6 +65,8 @@ def _is_superseded(path: Path) -> bool:
     return successor != path and successor.exists()
 
 
-def _listed(names: list[str]) -> str:
-    shown = ", ".join(names[:_MOST_NAMED])
-    return f"{shown}, ... ({len(names)} in all)" if len(names) > _MOST_NAMED else shown
+def _first_few(names: list[str]) -> str:
+    shown = listed(names[:_MOST_NAMED])
+    if len(names) <= _MOST_NAMED:
+        return shown
+    return say("{files}, ... ({total} in all)", files=shown, total=len(names))

@@ -4,6 +4,7 @@ import textwrap
 from contextlib import closing
 from threading import Event
 
+from wellfed._language import say
 from wellfed._messages import one_line
 from wellfed.course._grading import process
 from wellfed.course._grading.outcome import DID_NOT_RUN, Outcome
@@ -28,7 +29,8 @@ def outcomes_of(submission: Submission, stop: Event) -> dict[str, Outcome]:
                 best[attempt.exercise] = outcome
     except (OSError, ValueError, TypeError, SyntaxError) as error:
         # Whatever one notebook does to its worker, the rest of the class is still graded.
-        failed = Outcome(DID_NOT_RUN, f"This notebook could not be run. {one_line(error)}")
+        detail = say("This notebook could not be run. {error}", error=one_line(error))
+        failed = Outcome(DID_NOT_RUN, detail)
         for attempt in submission.attempts:
             best[attempt.exercise] = max(best[attempt.exercise], failed, key=lambda it: it.rank)
     return best
@@ -64,7 +66,8 @@ def _order(action: Action) -> dict[str, str]:
 
 def _failure(step: Step, error: str) -> str:
     line = textwrap.shorten(step.code.strip().partition("\n")[0], 80, placeholder=" ...")
-    return f"The answer needs `{line}`, which failed. {step.syntax_error or error}"
+    cause = step.syntax_error or error
+    return say("The answer needs `{line}`, which failed. {error}", line=line, error=cause)
 
 
 def _outcome(report: process.Report, causes: list[str]) -> Outcome:
@@ -74,5 +77,6 @@ def _outcome(report: process.Report, causes: list[str]) -> Outcome:
     if causes and "NameError" in report.error + report.detail:
         return Outcome(DID_NOT_RUN, causes[0])
     if report.error:
-        return Outcome(DID_NOT_RUN, f"The answer could not be tried. {report.error}")
+        detail = say("The answer could not be tried. {error}", error=report.error)
+        return Outcome(DID_NOT_RUN, detail)
     return Outcome(NOT_YET, "\n".join([report.detail, *causes[:1]]))

@@ -17,6 +17,8 @@ from typing import BinaryIO
 
 import psutil
 
+from wellfed._language import say
+
 # For one statement. An answer has the checker's own, shorter limits.
 SECONDS = 120
 GIGABYTES = 6
@@ -42,7 +44,7 @@ def run(orders: list[dict[str, str]], stop: Event) -> Generator[Report, None, No
             worker = _start(scratch)
             try:
                 if error := _next_report(reports, worker, stop, _STARTING_SECONDS).error:
-                    raise ChildProcessError(f"Python did not start. {error}")
+                    raise ChildProcessError(say("Python did not start. {error}", error=error))
                 for _ in orders:
                     report = _next_report(reports, worker, stop, SECONDS)
                     yield report
@@ -84,11 +86,13 @@ def _next_report(reports: BinaryIO, worker: psutil.Popen, stop: Event, seconds: 
         if line.endswith(b"\n"):
             return Report(**json.loads(line))
         if has_ended:
-            return Report(error="It crashed Python, or ended it.", is_last=True)
+            return Report(error=say("It crashed Python, or ended it."), is_last=True)
         if time.monotonic() > due:
-            return Report(error=f"It was still running after {seconds} s.", is_last=True)
+            error = say("It was still running after {seconds} s.", seconds=seconds)
+            return Report(error=error, is_last=True)
         if _bytes_taken(worker) > GIGABYTES * 2**30:
-            return Report(error=f"It took over {GIGABYTES} GB of memory.", is_last=True)
+            error = say("It took over {gigabytes} GB of memory.", gigabytes=GIGABYTES)
+            return Report(error=error, is_last=True)
         stop.wait(_POLL_SECONDS)
     raise CancelledError
 

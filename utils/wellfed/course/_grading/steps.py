@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from IPython.core.inputtransformer2 import TransformerManager
 
+from wellfed._language import say
 from wellfed._messages import one_line
 
 # These magics run their code as it stands, so it is the notebook's own.
@@ -58,7 +59,7 @@ def _cut(cell: int, source: str) -> list[Step]:
         writes_a_file = source.lstrip().startswith("%%writefile")
         return [Step(cell, source, prepares=True)] if writes_a_file else []
     try:
-        tree = ast.parse(TransformerManager().transform_cell(source), "the cell")
+        tree = ast.parse(TransformerManager().transform_cell(source), say("the cell"))
         return [_step(cell, node) for node in tree.body]
     except Exception as error:  # IPython's transformer has errors of its own for broken code.
         binds = set(_BINDING.findall(source))
@@ -67,7 +68,7 @@ def _cut(cell: int, source: str) -> list[Step]:
 
 def _step(cell: int, node: ast.stmt) -> Step:
     code = ast.unparse(node)
-    table = symtable.symtable(code, "the cell", "exec")
+    table = symtable.symtable(code, say("the cell"), "exec")
     binds = {s.get_name() for s in table.get_symbols() if s.is_assigned() or s.is_imported()}
     return Step(
         cell,

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from wellfed._language import later, say
 from wellfed.course import _saved
 from wellfed.course._grading.outcome import DID_NOT_RUN, Outcome
 from wellfed.course._grading.steps import Step, steps_of
 from wellfed.course._grading.syllabus import expected_in
 from wellfed.course._saved import CORRECT, NOT_ATTEMPTED, Saved, Unreadable
 
-_MISSING = Outcome(NOT_ATTEMPTED, "The exercise is not in this notebook.")
-_UNTOUCHED = Outcome(NOT_ATTEMPTED, "The exercise's cell is as it was handed out.")
+_MISSING = later("The exercise is not in this notebook.")
+_UNTOUCHED = later("The exercise's cell is as it was handed out.")
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,10 @@ def read_submission(path: Path) -> Submission:
     )
     last_checks = _add_checked(submission, saved)
     for exercise, name in expected_in(saved, list(last_checks)).items():
-        submission.settled.setdefault(exercise, _MISSING)
+        submission.settled.setdefault(exercise, Outcome(NOT_ATTEMPTED, say(_MISSING)))
         _add_unchecked(submission, exercise, name, below=last_checks.get(exercise, -1))
     if not submission.settled:
-        raise Unreadable("It holds no exercise of this course.")
+        raise Unreadable(later("It holds no exercise of this course."))
     return submission
 
 
@@ -58,7 +59,7 @@ def _add_checked(submission: Submission, saved: Saved) -> dict[str, int]:
     for step in submission.steps:
         cell = saved.cells[step.cell]
         if step.syntax_error:
-            detail = f"The answer's cell is not valid Python. {step.syntax_error}"
+            detail = say("The answer's cell is not valid Python. {error}", error=step.syntax_error)
             for exercise in _saved.exercises_in(cell):
                 submission.settled[exercise] = Outcome(DID_NOT_RUN, detail)
                 last_checks[exercise] = step.cell
@@ -66,7 +67,7 @@ def _add_checked(submission: Submission, saved: Saved) -> dict[str, int]:
             # Lesson 00 hands in a wrong answer of its own.
             if (exercise, answer) == ("00.1", "sorted"):
                 continue
-            submission.settled.setdefault(exercise, _UNTOUCHED)
+            submission.settled.setdefault(exercise, Outcome(NOT_ATTEMPTED, say(_UNTOUCHED)))
             last_checks[exercise] = step.cell
             if not saved.is_stub(cell):
                 submission.attempts.append(Attempt(exercise, answer, step))

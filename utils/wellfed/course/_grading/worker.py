@@ -12,6 +12,8 @@ from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 import wellfed
+from wellfed import runtime
+from wellfed._language import say
 from wellfed._messages import one_line
 from wellfed.exercises._limits import _STILL_RUNNING
 from wellfed.exercises._runner import judge
@@ -31,6 +33,8 @@ def main(orders: Path, reports: Path, grader: int) -> None:
     shell = _Shell.instance(config=Config({"HistoryManager": {"enabled": False}}))
     # The notebook's own calls would judge each answer a second time.
     vars(wellfed)["check"] = lambda *args, **kwargs: None
+    # A class is judged in the grader's language, whichever a notebook's wf.setup() names.
+    vars(runtime)["use"] = lambda language: None
     actions = json.loads(orders.read_bytes())
     with reports.open("a", encoding="ascii") as file:
         print("{}", file=file, flush=True)
@@ -48,7 +52,7 @@ def _carry_out(shell: InteractiveShell, code: str, exercise: str = "") -> dict[s
         verdict = judge(exercise, shell.ev(code))
     except BaseException as error:
         return {"error": one_line(error)}
-    detail, is_stuck, line = verdict.message.partition(f"\n{_STILL_RUNNING}")
+    detail, is_stuck, line = verdict.message.partition("\n" + say(_STILL_RUNNING))
     return {"status": verdict.status, "detail": detail + line, "is_last": bool(is_stuck)}
 
 
