@@ -17,6 +17,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 
+from wellfed._language import say, say_count
 from wellfed.exercises._judging import NotAttempted, NotYet, attempt
 
 
@@ -32,23 +33,31 @@ class _AsForSpawn(pickle.Pickler):
         if not isinstance(value, FunctionType | type):
             return NotImplemented
         if value.__name__ == "<lambda>":
-            cause = "A lambda has no name that a worker could import."
+            cause = say("A lambda has no name that a worker could import.")
         elif "<locals>" in value.__qualname__:
-            cause = (
-                f"{value.__name__} exists only inside your function, so no worker can import it."
+            cause = say(
+                "{name} exists only inside your function, so no worker can import it.",
+                name=value.__name__,
             )
         elif value.__module__ == "__main__":
-            cause = f"{value.__name__} is defined in this notebook, which a worker cannot import."
+            cause = say(
+                "{name} is defined in this notebook, which a worker cannot import.",
+                name=value.__name__,
+            )
         else:
             return NotImplemented
-        raise NotYet(f"{cause}\nWhich object from functools can hold a function and an argument?")
+        raise NotYet(
+            "{cause}\nWhich object from functools can hold a function and an argument?", cause=cause
+        )
 
 
 def with_width(answer: Any) -> str:
     for samples, width in ((["a", "bc"], 4), (["def"], 7)):
         result = attempt(answer, collate, width)
         if not callable(result):
-            raise NotYet(f"Return something that a loader can call. You returned {result!r}.")
+            raise NotYet(
+                "Return something that a loader can call. You returned {result!r}.", result=result
+            )
         if result is collate:
             raise NotYet(
                 "That is collate itself, and a loader would call it without a width.\n"
@@ -65,10 +74,15 @@ def with_width(answer: Any) -> str:
             ) from None
         if not isinstance(batch, list) or batch != collate(samples, width):
             raise NotYet(
-                f"With a width of {width}, the batch should be {collate(samples, width)}, and "
-                f"yours is {batch}. Use the width that you are given."
+                "With a width of {width}, the batch should be {expected}, and yours is {batch}. "
+                "Use the width that you are given.",
+                width=width,
+                expected=collate(samples, width),
+                batch=batch,
             )
-    return "It holds an importable function and plain data, so a spawned worker can rebuild it."
+    return say(
+        "It holds an importable function and plain data, so a spawned worker can rebuild it."
+    )
 
 
 def enough_workers(answer: Any) -> str:
@@ -81,27 +95,38 @@ def enough_workers(answer: Any) -> str:
         if getattr(got, "ndim", None) == 0:
             got = got.item()
         if not isinstance(got, Real):
-            raise NotYet(f"Return one number of workers. You returned {got!r}.")
+            raise NotYet("Return one number of workers. You returned {got!r}.", got=got)
         exact = (wait + compute) / max(Fraction(step), Fraction(compute, cores))
         if got == (right := max(1, math.ceil(exact))):
             continue
         if got < 1:
-            cause = "The answer is at least 1."
+            cause = say("The answer is at least 1.")
         elif exact % 1 and math.floor(exact) <= float(got) < right:
-            cause = "Workers come in whole numbers, and must keep up. Which way do you round?"
+            cause = say("Workers come in whole numbers, and must keep up. Which way do you round?")
         elif got == math.ceil((wait + compute) / step):
-            cause = (
+            cause = say(
                 "That many would keep up with the step if each had a core. What can the cores do?"
             )
         elif got == cores < right:
-            cause = "A worker that waits needs no core, so more workers than cores can still help."
+            cause = say(
+                "A worker that waits needs no core, so more workers than cores can still help."
+            )
         else:
-            cause = "Find the best possible pace first. One worker needs wait + compute ms a batch."
+            cause = say(
+                "Find the best possible pace first. One worker needs wait + compute ms a batch."
+            )
         raise NotYet(
-            f"For wait={wait}, compute={compute}, step={step} and cores={cores}, you gave {got}, "
-            f"but the smallest number that is enough is {right}.\n{cause}"
+            "For wait={wait}, compute={compute}, step={step} and cores={cores}, you gave {got}, "
+            "but the smallest number that is enough is {expected}.",
+            cause,
+            wait=wait,
+            compute=compute,
+            step=step,
+            cores=cores,
+            got=got,
+            expected=right,
         )
-    return "Workers help until the step or the cores set the pace, whichever is slower."
+    return say("Workers help until the step or the cores set the pace, whichever is slower.")
 
 
 @contextmanager
@@ -116,30 +141,53 @@ def my_rows(answer: Any) -> str:
         rows = {f"part{n}": [f"part{n}:{i}" for i in range(size)] for n, size in enumerate(sizes)}
         shares = [_read_as(answer, rows, number, count) for number in range(max(count, 1))]
         seen = Counter(row for yielded, _ in shares for row in yielded)
-        setting = f"With {len(rows)} files and {count} workers"
         if max(seen.values(), default=0) > 1:
             row, times = seen.most_common(1)[0]
             raise NotYet(
-                f"{setting}, the row {row!r} came {times} times.\n"
-                "Every worker runs your code. How does each know which part is its own?"
+                "With {files} files and {workers} workers, the row {row!r} came {times} times.\n"
+                "Every worker runs your code. How does each know which part is its own?",
+                files=len(rows),
+                workers=count,
+                row=row,
+                times=times,
             )
         if lost := [row for part in rows.values() for row in part if row not in seen]:
+            evidence = say_count(
+                "With {files} files and {workers} workers, {count} row never came: {row!r}.",
+                "With {files} files and {workers} workers, {count} rows never came, "
+                "such as {row!r}.",
+                len(lost),
+                files=len(rows),
+                workers=count,
+                row=lost[0],
+            )
             raise NotYet(
-                f"{setting}, {len(lost)} rows never came, such as {lost[0]!r}.\n"
-                "Does every file belong to some worker, also when they do not divide evenly?"
+                "{evidence}\n"
+                "Does every file belong to some worker, also when they do not divide evenly?",
+                evidence=evidence,
             )
         opened = [len(files) for _, files in shares]
         if sum(opened) > len(rows):
             raise NotYet(
-                f"{setting}, the rows are right, but files were opened {sum(opened)} times.\n"
-                "Divide the files among the workers, and not their rows."
+                "With {files} files and {workers} workers, the rows are right, "
+                "but files were opened {times} times.\n"
+                "Divide the files among the workers, and not their rows.",
+                files=len(rows),
+                workers=count,
+                times=sum(opened),
             )
         if max(opened) - min(opened) > 1:
             raise NotYet(
-                f"{setting}, they opened {opened} files. Share them more evenly.\n"
-                "What if the workers took the files in turns?"
+                "With {files} files and {workers} workers, they opened {opened} files. "
+                "Share them more evenly.\n"
+                "What if the workers took the files in turns?",
+                files=len(rows),
+                workers=count,
+                opened=opened,
             )
-    return "Each file is opened by one worker, so every row comes once and no reading is wasted."
+    return say(
+        "Each file is opened by one worker, so every row comes once and no reading is wasted."
+    )
 
 
 def _read_as(
@@ -178,8 +226,9 @@ def reseed(answer: Any) -> str:
     )
     if len(set(first)) < len(first):
         raise NotYet(
-            f"Two workers drew the same numbers: {list(first[0][:3])}.\n"
-            "Does the seed of the copy's `rng` differ from one worker to the next?"
+            "Two workers drew the same numbers: {draws}.\n"
+            "Does the seed of the copy's `rng` differ from one worker to the next?",
+            draws=list(first[0][:3]),
         )
     if first != again:
         raise NotYet(
@@ -191,7 +240,9 @@ def reseed(answer: Any) -> str:
             "The workers differ, but the next epoch's workers drew the same numbers again.\n"
             "A worker's id is the same in every epoch. What changes?"
         )
-    return "Each worker draws its own numbers in each epoch, and the loader's seed repeats the run."
+    return say(
+        "Each worker draws its own numbers in each epoch, and the loader's seed repeats the run."
+    )
 
 
 def _draws(answer: Any, number: int, seed: int) -> tuple[int, ...]:

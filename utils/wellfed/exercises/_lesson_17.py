@@ -16,13 +16,14 @@ from unittest.mock import patch
 import cloudpickle
 import numpy as np
 
+from wellfed._language import say, say_count
 from wellfed.exercises._judging import NotAttempted, NotYet, attempt
 
 _ANOTHER_PROCESS = """
 import json, pickle, sys
 result = pickle.load(sys.stdin.buffer)()
 print("\\n" + json.dumps(result))
-"""
+"""  # not a message
 # For each rank, the sizes of its batches.
 _SHARES = ([[3, 3, 3, 2], [3, 1]], [[2], [4, 4], [4, 4, 1]], [[4, 2], [4, 3]], [[5, 5], []])
 _MOST_CALLS = 50
@@ -39,25 +40,31 @@ def overall_accuracy(answer: Any) -> str:
         if getattr(got, "ndim", None) == 0:
             got = got.item()
         if not isinstance(got, Real):
-            raise NotYet(f"Return one number from 0 to 1. You returned {got!r}.")
+            raise NotYet("Return one number from 0 to 1. You returned {got!r}.", got=got)
         pairs = [pair for rank in results for pair in rank]
         right = mean(map(float, dict(pairs).values()))
         if _near(got, right):
             continue
         if _near(got, mean(float(correct) for _, correct in pairs)):
-            cause = "Some rows were scored more than once. How often should each id count?"
+            cause = say("Some rows were scored more than once. How often should each id count?")
         elif _near(got, mean(mean(float(c) for _, c in rank) for rank in results if rank)):
-            cause = (
+            cause = say(
                 "That is the mean of the ranks' accuracies. Do all ranks have equally many rows?"
             )
         elif _near(got, 100 * right):
-            cause = "That is a percentage. Return a number from 0 to 1."
+            cause = say("That is a percentage. Return a number from 0 to 1.")
         else:
-            cause = "Count each id once. Divide the number of correct ids by the number of ids."
+            cause = say(
+                "Count each id once. Divide the number of correct ids by the number of ids."
+            )
         raise NotYet(
-            f"For {results}, you gave {float(got):.3f}, and one process finds {right:.3f}.\n{cause}"
+            "For {results}, you gave {got:.3f}, and one process finds {expected:.3f}.",
+            cause,
+            results=results,
+            got=float(got),
+            expected=right,
         )
-    return "Every row counts once, so the score does not depend on the number of ranks."
+    return say("Every row counts once, so the score does not depend on the number of ranks.")
 
 
 def _near(one: Any, other: float) -> bool:
@@ -71,21 +78,29 @@ def row_generator(answer: Any) -> str:
         draws = _draws(answer, key)
         if draws != _draws(answer, key):
             raise NotYet(
-                f"Two calls with (seed, epoch, row_id) = {key} gave different draws, as a resumed "
-                "run would.\nMake a new generator in each call, from those numbers alone."
+                "Two calls with (seed, epoch, row_id) = {key} gave different draws, "
+                "as a resumed run would.\n"
+                "Make a new generator in each call, from those numbers alone.",
+                key=key,
             )
         if (other := owners.setdefault(draws, key)) == key:
             continue
         names = zip(("seed", "epoch", "row_id"), key, other, strict=True)
         differing = [name for name, one, two in names if one != two]
-        cause = (
-            f"Does `{differing[0]}` reach the generator?"
-            if len(differing) == 1
-            else "Arithmetic can turn different numbers into the same seed. Keep them apart."
+        if len(differing) == 1:
+            cause = say("Does `{name}` reach the generator?", name=differing[0])
+        else:
+            cause = say(
+                "Arithmetic can turn different numbers into the same seed. Keep them apart."
+            )
+        raise NotYet(
+            "(seed, epoch, row_id) = {other} and {key} give the same draws.",
+            cause,
+            other=other,
+            key=key,
         )
-        raise NotYet(f"(seed, epoch, row_id) = {other} and {key} give the same draws.\n{cause}")
     _require_same_in_another_process(lambda: _draws(answer, (1, 2, 3)))
-    return "The draws depend on the seed, the epoch and the row, and on no worker or restart."
+    return say("The draws depend on the seed, the epoch and the row, and on no worker or restart.")
 
 
 def _draws(answer: Any, key: tuple[int, int, int]) -> tuple[int, ...]:
@@ -104,8 +119,9 @@ def _require_same_in_another_process(compute: Callable[[], tuple[Any, ...]]) -> 
     if done.returncode:
         error = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise NotYet(
-            f"It works here, but failed in another process: {error}\n"
-            "Does it use anything besides its arguments and the lesson's imports?"
+            "It works here, but failed in another process: {error}\n"
+            "Does it use anything besides its arguments and the lesson's imports?",
+            error=error,
         )
     if json.loads(done.stdout.splitlines()[-1]) != list(compute()):
         raise NotYet(
@@ -122,8 +138,10 @@ def shard_order(answer: Any) -> str:
         for epoch, order in enumerate(orders):
             if order != _order(answer, files, epoch):
                 raise NotYet(
-                    f"Two ranks got different orders in epoch {epoch}, so their shares would "
-                    "overlap.\nWhat do all ranks know, to seed the shuffle with?"
+                    "Two ranks got different orders in epoch {epoch}, "
+                    "so their shares would overlap.\n"
+                    "What do all ranks know, to seed the shuffle with?",
+                    epoch=epoch,
                 )
             if order != _order(answer, files[1::2] + files[::2], epoch):
                 raise NotYet(
@@ -133,7 +151,9 @@ def shard_order(answer: Any) -> str:
         if len(set(orders)) < len(orders):
             raise NotYet("Two epochs got the same order. Does the shuffle depend on `epoch`?")
     _require_same_in_another_process(lambda: _order(answer, files, 1))
-    return "All ranks agree on the order without talking to each other, and each epoch has its own."
+    return say(
+        "All ranks agree on the order without talking to each other, and each epoch has its own."
+    )
 
 
 def _order(answer: Any, files: list[str], epoch: int) -> tuple[str, ...]:
@@ -149,8 +169,11 @@ def _order(answer: Any, files: list[str], epoch: int) -> tuple[str, ...]:
     order = tuple(map(str, result)) if isinstance(result, Iterable) else ()
     if sorted(order) != sorted(files):
         raise NotYet(
-            f"Return each of the {len(files)} file names exactly once. Your result has "
-            f"{len(set(order) & set(files))} of them, in {len(order)} places."
+            "Return each of the {count} file names exactly once. "
+            "Your result has {found} of them, in {places} places.",
+            count=len(files),
+            found=len(set(order) & set(files)),
+            places=len(order),
         )
     return order
 
@@ -174,18 +197,30 @@ def stop_together(answer: Any) -> str:
         counts = [len(sizes) for sizes in shares]
         for number, rank in enumerate(_run_together(answer, shares)):
             if len(rank.steps) != min(counts):
+                evidence = say_count(
+                    "With {batches} batches on the ranks, all should stop after {count} step, "
+                    "but rank {rank} took {taken}.",
+                    "With {batches} batches on the ranks, all should stop after {count} steps, "
+                    "but rank {rank} took {taken}.",
+                    min(counts),
+                    batches=counts,
+                    rank=number,
+                    taken=len(rank.steps),
+                )
                 raise NotYet(
-                    f"With {counts} batches on the ranks, all should stop after {min(counts)} "
-                    f"steps, but rank {number} took {len(rank.steps)}.\n"
-                    "How does a rank learn that any one of them has run out?"
+                    "{evidence}\nHow does a rank learn that any one of them has run out?",
+                    evidence=evidence,
                 )
             for (_, rows), sizes in zip(rank.steps, zip(*shares, strict=False), strict=True):
                 if np.asarray(rows).tolist() != sum(sizes):
                     raise NotYet(
-                        f"For batches of {list(sizes)} rows, rank {number} yielded rows = {rows}.\n"
-                        "The loss is divided by the rows of all ranks together."
+                        "For batches of {sizes} rows, rank {rank} yielded rows = {rows}.\n"
+                        "The loss is divided by the rows of all ranks together.",
+                        sizes=list(sizes),
+                        rank=number,
+                        rows=rows,
                     )
-    return (
+    return say(
         "Every rank makes the same all-reduces, so all stop at one step and none is left waiting."
     )
 
@@ -200,14 +235,17 @@ def _run_together(answer: Any, shares: list[list[int]]) -> list[_Rank]:
             return ranks
         if not all(waiting):
             raise NotYet(
-                f"With {[len(sizes) for sizes in shares]} batches on the ranks, the job would "
-                f"hang: rank {waiting.index(True)} waits in an all-reduce, and rank "
-                f"{waiting.index(False)} has left.\n"
-                "What must a rank still do when its loader has run out?"
+                "With {batches} batches on the ranks, the job would hang: "
+                "rank {waiting} waits in an all-reduce, and rank {gone} has left.\n"
+                "What must a rank still do when its loader has run out?",
+                batches=[len(sizes) for sizes in shares],
+                waiting=waiting.index(True),
+                gone=waiting.index(False),
             )
         results.append(_reduced(ranks))
     raise NotYet(
-        f"The ranks made {_MOST_CALLS} all-reduces and had not stopped. When does your loop end?"
+        "The ranks made {count} all-reduces and had not stopped. When does your loop end?",
+        count=_MOST_CALLS,
     )
 
 
@@ -217,8 +255,9 @@ def _reduced(ranks: list[_Rank]) -> Any:
 
     if len({(rank.offer.shape, rank.offer.dtype) for rank in ranks}) > 1:
         raise NotYet(
-            f"The ranks put {[rank.offer for rank in ranks]} into one all-reduce.\n"
-            "Their tensors must have the same shape and dtype."
+            "The ranks put {tensors} into one all-reduce.\n"
+            "Their tensors must have the same shape and dtype.",
+            tensors=[rank.offer for rank in ranks],
         )
     functions = {ReduceOp.MIN: torch.minimum, ReduceOp.MAX: torch.maximum}
     functions |= {ReduceOp.SUM: torch.add, ReduceOp.PRODUCT: torch.mul}
@@ -266,8 +305,11 @@ def _require_the_batch_just_read(step: Any, rank: _Rank) -> None:
         raise NotYet("Yield two things for each step, as in_step does: `yield batch, rows`.")
     if len(rank.read) > len(rank.steps) + 1:
         raise NotYet(
-            f"By step {len(rank.steps) + 1}, you had read {len(rank.read)} batches. A checkpoint "
-            "would count them all as done.\nCan you decide with only the current batch in hand?"
+            "By step {step}, you had read {count} batches. "
+            "A checkpoint would count them all as done.\n"
+            "Can you decide with only the current batch in hand?",
+            step=len(rank.steps) + 1,
+            count=len(rank.read),
         )
     if len(rank.read) <= len(rank.steps):
         raise NotYet(

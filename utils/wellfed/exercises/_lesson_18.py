@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from wellfed._language import say
 from wellfed.exercises._judging import NotYet, attempt
 
 _IGNORED = -100
@@ -39,28 +40,37 @@ def as_they_arrive(answer: Any) -> str:
             parts: list[Any] = list(islice(result, 40)) if is_list else [None]
         except UnicodeDecodeError:
             raise NotYet(
-                f"For {tokens}, your function raised UnicodeDecodeError.\n"
-                "A token can stop in the middle of a character. Where can those bytes wait?"
+                "For {tokens}, your function raised UnicodeDecodeError.\n"
+                "A token can stop in the middle of a character. Where can those bytes wait?",
+                tokens=tokens,
             ) from None
         if not all(isinstance(part, str) for part in parts):
             raise NotYet("Return a list of strings, one for each token.")
         if parts != expected:
             cause = _fault_in_parts(parts, expected)
-            raise NotYet(f"For {tokens}, you gave {parts}, not {expected}.\n{cause}")
-    return "Each character appears once, as soon as its last byte has arrived."
+            raise NotYet(
+                "For {tokens}, you gave {parts}, not {expected}.",
+                cause,
+                tokens=tokens,
+                parts=parts,
+                expected=expected,
+            )
+    return say("Each character appears once, as soon as its last byte has arrived.")
 
 
 def _fault_in_parts(parts: list[str], expected: list[str]) -> str:
     shown, whole = "".join(parts), "".join(expected)
     if len(parts) != len(expected):
-        return "Give one string for each token, even if it is empty."
+        return say("Give one string for each token, even if it is empty.")
     if "\ufffd" in shown:
-        return "A replacement character stands for bytes that were decoded too early."
+        return say("A replacement character stands for bytes that were decoded too early.")
     if shown == whole:
-        return "The text is right, but some of it comes with the wrong token. What is complete?"
+        return say(
+            "The text is right, but some of it comes with the wrong token. What is complete?"
+        )
     if len(shown) > len(whole):
-        return "Some characters come twice. Give only what is new."
-    return "Some characters are lost. Keep a character's first bytes until the rest arrive."
+        return say("Some characters come twice. Give only what is new.")
+    return say("Some characters are lost. Keep a character's first bytes until the rest arrive.")
 
 
 def mean_loss(answer: Any) -> str:
@@ -74,33 +84,36 @@ def mean_loss(answer: Any) -> str:
         counts = [int((rows[:, 1:] != _IGNORED).sum()) for rows in arrays]
         expected = np.average(losses, weights=counts)
         if not np.isclose(result, expected, atol=1e-4):
+            cause = _fault_in_mean(float(result), losses, arrays)
             raise NotYet(
-                f"For losses {losses} and labels {labels}, you gave {result:.3f}, "
-                f"not {expected:.3f}.\n{_fault_in_mean(float(result), losses, arrays)}"
+                "For losses {losses} and labels {labels}, you gave {result:.3f}, "
+                "not {expected:.3f}.",
+                cause,
+                losses=losses,
+                labels=labels,
+                result=result,
+                expected=expected,
             )
-    return "Every scored token counts once, whichever batch it was in."
+    return say("Every scored token counts once, whichever batch it was in.")
 
 
 def _fault_in_mean(result: float, losses: list[float], labels: list[np.ndarray]) -> str:
-    weights_by_cause = {
-        "That gives each batch the same weight. Do they score equally many tokens?": [
-            1 for _ in labels
-        ],
-        "You counted each row's first label. Which output would be scored against it?": [
-            (rows != _IGNORED).sum() for rows in labels
-        ],
-        "You counted labels of -100, which the loss skips.": [rows[:, 1:].size for rows in labels],
-        "You took one off for each row, even where its first label is already -100.": [
-            (rows != _IGNORED).sum() - len(rows) for rows in labels
-        ],
-        "You left out the last column. The shift drops the last output, but which label?": [
-            (rows[:, :-1] != _IGNORED).sum() for rows in labels
-        ],
-    }
-    for cause, weights in weights_by_cause.items():
-        if np.isclose(result, np.average(losses, weights=weights), atol=1e-4):
-            return cause
-    return "Weight each loss by its number of scored labels, and divide by their total."
+    def matches(weights: list[Any]) -> bool:
+        return bool(np.isclose(result, np.average(losses, weights=weights), atol=1e-4))
+
+    if matches([1 for _ in labels]):
+        return say("That gives each batch the same weight. Do they score equally many tokens?")
+    if matches([(rows != _IGNORED).sum() for rows in labels]):
+        return say("You counted each row's first label. Which output would be scored against it?")
+    if matches([rows[:, 1:].size for rows in labels]):
+        return say("You counted labels of -100, which the loss skips.")
+    if matches([(rows != _IGNORED).sum() - len(rows) for rows in labels]):
+        return say("You took one off for each row, even where its first label is already -100.")
+    if matches([(rows[:, :-1] != _IGNORED).sum() for rows in labels]):
+        return say(
+            "You left out the last column. The shift drops the last output, but which label?"
+        )
+    return say("Weight each loss by its number of scored labels, and divide by their total.")
 
 
 def seal(answer: Any) -> str:
@@ -117,10 +130,15 @@ def seal(answer: Any) -> str:
         positions, labels = (part.tolist() for part in parts)
         if fault := _fault_in_window(positions, labels, window, eos):
             raise NotYet(
-                f"For {window} with eos={eos}, you gave the positions {positions} "
-                f"and the labels {labels}.\n{fault}"
+                "For {window} with eos={eos}, "
+                "you gave the positions {positions} and the labels {labels}.",
+                fault,
+                window=window,
+                eos=eos,
+                positions=positions,
+                labels=labels,
             )
-    return "Each piece counts from 0 and is taught its own ending, and none predicts the next."
+    return say("Each piece counts from 0 and is taught its own ending, and none predicts the next.")
 
 
 def _fault_in_window(
@@ -130,19 +148,25 @@ def _fault_in_window(
     for at, token in enumerate(window):
         if positions[at] != at - start:
             if token == eos and positions[at] == 0:
-                return "An end token is the last of its document, and not the first of the next."
-            return "Positions count from 0 at the window's start, and again after each end token."
+                return say(
+                    "An end token is the last of its document, and not the first of the next."
+                )
+            return say(
+                "Positions count from 0 at the window's start, and again after each end token."
+            )
         if token == eos:
             start = at + 1
     if labels[:-1] == window[1:]:
-        return "Those labels are shifted. The model does that itself."
+        return say("Those labels are shifted. The model does that itself.")
     for position, label, token in zip(positions, labels, window, strict=True):
         if position and label != token:
             if token == eos:
-                return "An end token has lost its label, so the model would not learn to stop."
-            return "Within a piece, each label after the first is a copy of its id."
+                return say("An end token has lost its label, so the model would not learn to stop.")
+            return say("Within a piece, each label after the first is a copy of its id.")
         if not position and label != _IGNORED:
-            return "The first label of each piece must be -100: nothing of its own comes before it."
+            return say(
+                "The first label of each piece must be -100: nothing of its own comes before it."
+            )
     return None
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from wellfed._language import later, say
 from wellfed.exercises._judging import NotYet, attempt
 
 _Chat = list[dict[str, str]]
@@ -51,32 +52,42 @@ def latest_turns(answer: Any) -> str:
         if not (is_list and all(isinstance(item, dict) and item in messages for item in kept)):
             raise NotYet("Return a list of whole messages, each as it was in `messages`.")
         if list(kept) != expected:
+            cause = _why_kept(list(kept), messages, limit, expected)
             raise NotYet(
-                f"For {_contents(messages)}, at 5 tokens a message and a limit of {limit}, you "
-                f"kept {_contents(list(kept))}.\n{_why_kept(list(kept), messages, limit, expected)}"
+                "For {messages}, at 5 tokens a message and a limit of {limit}, you kept {kept}.",
+                cause,
+                messages=_contents(messages),
+                limit=limit,
+                kept=_contents(list(kept)),
             )
-    return "The system message and the latest whole turns stay, and as many as fit."
+    return say("The system message and the latest whole turns stay, and as many as fit.")
 
 
 def _why_kept(kept: _Chat, messages: _Chat, limit: int, expected: _Chat) -> str:
     turns = [message for message in kept if message["role"] != "system"]
     if not expected:
-        return "Not even the last pair fits, so there is nothing to teach. Return an empty list."
+        return say(
+            "Not even the last pair fits, so there is nothing to teach. Return an empty list."
+        )
     if _length_of(kept) > limit:
-        return "That is over the limit. Measure all that you return, the system message included."
+        return say(
+            "That is over the limit. Measure all that you return, the system message included."
+        )
     if kept and messages[0]["role"] == "system" and kept[0] != messages[0]:
-        return "The system message is gone, or is no longer first."
+        return say("The system message is gone, or is no longer first.")
     if kept and kept[-1] != messages[-1]:
-        return "The last answer is gone. Drop turns from the old end."
+        return say("The last answer is gone. Drop turns from the old end.")
     if len(turns) % 2 or turns != messages[len(messages) - len(turns) :]:
-        return "A question and its answer go together. Is the first message always the system's?"
-    return "More would fit. A conversation may use the limit exactly."
+        return say(
+            "A question and its answer go together. Is the first message always the system's?"
+        )
+    return say("More would fit. A conversation may use the limit exactly.")
 
 
 _CONVERSATIONS = (
     [_chat("Be brief.", "Who wrote Emma?", "Jane Austen."), _chat(None, "Why?", "Because.")],
     [_chat("Add.", "1 + 1?", "2.", "And 3 more?", "5."), _chat("Add.", "2 + 2?", "4.")],
-)
+)  # not a message
 
 
 @cache
@@ -101,7 +112,11 @@ def last_prompts(answer: Any) -> str:
             raise NotYet("You changed the conversations, whose answers you need for scoring.")
         for row, real, messages in zip(ids, mask.bool(), conversations, strict=True):
             if cause := _fault_in_prompt(row[real].tolist(), messages, tokenizer):
-                raise NotYet(f"One of your prompts reads {tokenizer.decode(row[real])!r}.\n{cause}")
+                raise NotYet(
+                    "One of your prompts reads {prompt!r}.",
+                    cause,
+                    prompt=tokenizer.decode(row[real]),
+                )
         if not mask[:, -1].all():
             raise NotYet("A row ends in padding. From which position does `generate` continue?")
         if tokenizer.padding_side != "right":
@@ -109,7 +124,9 @@ def last_prompts(answer: Any) -> str:
                 "The batch is right, but the tokenizer now pads every later batch on the left. "
                 "Pass `padding_side` in the call."
             )
-    return "Each prompt has its history and one start token, and ends on the assistant's header."
+    return say(
+        "Each prompt has its history and one start token, and ends on the assistant's header."
+    )
 
 
 def _fault_in_prompt(ids: list[int], messages: _Chat, tokenizer: Any) -> str | None:
@@ -118,29 +135,35 @@ def _fault_in_prompt(ids: list[int], messages: _Chat, tokenizer: Any) -> str | N
         return None
     text = tokenizer.decode(ids)
     if "<|im_start|>user" not in text:
-        return "It has no roles. Write it with the tokenizer's chat template."
+        return say("It has no roles. Write it with the tokenizer's chat template.")
     if ids[:2] == [tokenizer.bos_token_id] * 2:
-        return "It has two start tokens. The template wrote one: who added the other?"
+        return say("It has two start tokens. The template wrote one: who added the other?")
     if messages[-1]["content"] + tokenizer.eos_token in text:
-        return "It holds the answer that the model is to write."
+        return say("It holds the answer that the model is to write.")
     if not all(content in text for content in _contents(messages[:-1])):
-        return "A message is missing. The model needs all that came before the last answer."
+        return say("A message is missing. The model needs all that came before the last answer.")
     if "<|im_start|>assistant" not in text.rpartition("<|im_start|>user")[2]:
-        return "Nothing opens the assistant's turn. Which option of the template does that?"
-    return f"With the padding masked, it should read {tokenizer.decode(expected)!r}."
+        return say("Nothing opens the assistant's turn. Which option of the template does that?")
+    return say(
+        "With the padding masked, it should read {prompt!r}.", prompt=tokenizer.decode(expected)
+    )
 
 
 _END = "end"
 # A row of labels, whether it is faulty, and what to ask of an answer that misjudges it.
 _ROWS: tuple[tuple[list[Any], bool, str], ...] = (
-    ([-100, -100, -100, -100, 5, _END], False, "Its one answer ends on the end token."),
-    ([-100, 5, 6, _END, -100, -100], False, "Padding may follow an answer's end token."),
-    ([-100, 5, 6, -100, -100, -100], True, "Its answer has no end token."),
-    ([-100, 5, _END, -100, 6, _END], False, "It has two answers, and both end well."),
-    ([-100, 5, _END, -100, 6, 7], True, "Its second answer was cut off by the end of the row."),
-    ([-100, 5, -100, -100, 6, _END], True, "Look at every answer, and not only the last."),
-    ([-100] * 6, True, "It teaches nothing."),
-    ([-100, 5, _END, 6, -100, -100], True, "The end token must be the answer's last label."),
+    ([-100, -100, -100, -100, 5, _END], False, later("Its one answer ends on the end token.")),
+    ([-100, 5, 6, _END, -100, -100], False, later("Padding may follow an answer's end token.")),
+    ([-100, 5, 6, -100, -100, -100], True, later("Its answer has no end token.")),
+    ([-100, 5, _END, -100, 6, _END], False, later("It has two answers, and both end well.")),
+    (
+        [-100, 5, _END, -100, 6, 7],
+        True,
+        later("Its second answer was cut off by the end of the row."),
+    ),
+    ([-100, 5, -100, -100, 6, _END], True, later("Look at every answer, and not only the last.")),
+    ([-100] * 6, True, later("It teaches nothing.")),
+    ([-100, 5, _END, 6, -100, -100], True, later("The end token must be the answer's last label.")),
 )
 
 
@@ -154,12 +177,16 @@ def faulty_rows(answer: Any) -> str:
             raise NotYet("Return a list of row numbers.")
         found = [int(item) for item in items]
         for number, (_, is_faulty, reason) in enumerate(cases):
-            if (number in found) != is_faulty:
-                verdict = "you passed the faulty row" if is_faulty else "you reported the good row"
-                raise NotYet(f"With end_id={end_id}, {verdict} {labels[number]}.\n{reason}")
+            if (number in found) == is_faulty:
+                continue
+            if is_faulty:
+                template = later("With end_id={end_id}, you passed the faulty row {row}.")
+            else:
+                template = later("With end_id={end_id}, you reported the good row {row}.")
+            raise NotYet(template, say(reason), end_id=end_id, row=labels[number])
         if found != [number for number, (_, is_faulty, _) in enumerate(cases) if is_faulty]:
-            raise NotYet(f"You returned {found}. Name each faulty row once, in order.")
-    return "You find a lost end token in any turn, and rows that teach nothing."
+            raise NotYet("You returned {found}. Name each faulty row once, in order.", found=found)
+    return say("You find a lost end token in any turn, and rows that teach nothing.")
 
 
 CHECKERS = {"19.1": latest_turns, "19.2": last_prompts, "19.3": faulty_rows}

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from wellfed._language import say
 from wellfed.exercises._judging import NotYet, attempt
 
 _IGNORED = -100
@@ -20,31 +21,44 @@ _PREDICTIONS: list[tuple[list[int | None], list[int], int]] = [
 
 def word_tags(answer: Any) -> str:
     for word_ids, predicted, count in _PREDICTIONS:
-        got = _as_list(attempt(answer, list(word_ids), list(predicted), count), "the tags")
+        result = attempt(answer, list(word_ids), list(predicted), count)
+        got = _as_list(result, say("the tags"))
         pairs = list(zip(word_ids, predicted, strict=True))
         firsts, lasts = dict(reversed(pairs)), dict(pairs)
         right = [firsts.get(word) for word in range(count)]
         if got == right:
             continue
         if len(got) > count:
-            cause = f"There are only {count} words. Which tokens should give no tag?"
+            cause = say(
+                "There are only {count} words. Which tokens should give no tag?", count=count
+            )
         elif len(got) < count:
-            cause = "Every word needs an item, even one with no token, or the later tags slip."
+            cause = say("Every word needs an item, even one with no token, or the later tags slip.")
         elif got == [lasts.get(word) for word in range(count)]:
-            cause = "You read each word's last token. Which of its tokens did we train on?"
+            cause = say("You read each word's last token. Which of its tokens did we train on?")
         elif got == predicted[:count] or got == predicted[1 : count + 1]:
-            cause = "A word's index is not its token's position. Look it up in word_ids."
+            cause = say("A word's index is not its token's position. Look it up in word_ids.")
         elif None in right and None not in got:
-            cause = "The model never saw a word that has no token, so its tag is None."
+            cause = say("The model never saw a word that has no token, so its tag is None.")
         elif got == sorted(right, key=lambda tag: tag is None):
-            cause = "A word in the middle has no token. Its None belongs there, and not at the end."
+            cause = say(
+                "A word in the middle has no token. Its None belongs there, and not at the end."
+            )
         else:
-            cause = "A word's tag is the prediction at the first position that has its index."
+            cause = say("A word's tag is the prediction at the first position that has its index.")
         raise NotYet(
-            f"For word_ids {word_ids} and the predictions {predicted}, the {count} words should "
-            f"get {right}. You gave {got}.\n{cause}"
+            "For word_ids {word_ids} and the predictions {predicted}, "
+            "the {count} words should get {expected}. You gave {got}.",
+            cause,
+            word_ids=word_ids,
+            predicted=predicted,
+            count=count,
+            expected=right,
+            got=got,
         )
-    return "Each word takes the tag of its first token, and a word with no token keeps its place."
+    return say(
+        "Each word takes the tag of its first token, and a word with no token keeps its place."
+    )
 
 
 # Each has the predicted tags, and the labels.
@@ -69,22 +83,33 @@ def precision(answer: Any) -> str:
         if _is_near(got, right):
             continue
         if not called.any():
-            cause = "The model calls no word a name here, so return 0.0."
+            cause = say("The model calls no word a name here, so return 0.0.")
         elif _is_near(got, _share(is_right, predicted > 0)):
-            cause = "Positions labelled -100 are counted against the model. They are not words."
+            cause = say(
+                "Positions labelled -100 are counted against the model. They are not words."
+            )
         elif _is_near(got, _share(is_right, labels > 0)):
-            cause = "That is recall. Start from the words that the model calls names."
+            cause = say("That is recall. Start from the words that the model calls names.")
         elif _is_near(got, _share(is_right, counted)):
-            cause = "That is accuracy. Leave out the words that the model calls 0."
+            cause = say("That is accuracy. Leave out the words that the model calls 0.")
         elif _is_near(got, _share(labels > 0, called)):
-            cause = "A person that is called a place is a mistake. Compare the tags themselves."
+            cause = say(
+                "A person that is called a place is a mistake. Compare the tags themselves."
+            )
         else:
-            cause = "Of the words with a predicted tag above 0, count those that are right."
+            cause = say("Of the words with a predicted tag above 0, count those that are right.")
         raise NotYet(
-            f"For the predicted tags {tags} and the labels {truth}, the precision is {right:.2f}. "
-            f"You gave {got:.2f}.\n{cause}"
+            "For the predicted tags {tags} and the labels {truth}, "
+            "the precision is {expected:.2f}. You gave {got:.2f}.",
+            cause,
+            tags=tags,
+            truth=truth,
+            expected=right,
+            got=got,
         )
-    return "Only real words that the model calls names are counted, and each needs its exact tag."
+    return say(
+        "Only real words that the model calls names are counted, and each needs its exact tag."
+    )
 
 
 def _is_near(got: float, value: float) -> bool:
@@ -98,7 +123,9 @@ def _share(is_right: np.ndarray, among: np.ndarray) -> float:
 def _as_number(result: Any) -> float:
     number = result.item() if getattr(result, "ndim", None) == 0 else result
     if not isinstance(number, Real):
-        raise NotYet(f"Return one number. You returned a value of type {type(result).__name__}.")
+        raise NotYet(
+            "Return one number. You returned a value of type {type}.", type=type(result).__name__
+        )
     return float(number)
 
 
@@ -116,7 +143,8 @@ def hide_words(answer: Any) -> str:
         result = attempt(answer, given, list(word_ids), set(chosen), mask_id)
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise NotYet("Return two lists: `return inputs, labels`.")
-        inputs, labels = _as_list(result[0], "the inputs"), _as_list(result[1], "the labels")
+        inputs = _as_list(result[0], say("the inputs"))
+        labels = _as_list(result[1], say("the labels"))
         if given != ids:
             raise NotYet(
                 "Your function wrote into input_ids, so the next epoch would find those words "
@@ -125,34 +153,52 @@ def hide_words(answer: Any) -> str:
         hidden = [(token, word in chosen) for token, word in zip(ids, word_ids, strict=True)]
         right_inputs = [mask_id if is_hidden else token for token, is_hidden in hidden]
         right_labels = [token if is_hidden else _IGNORED for token, is_hidden in hidden]
-        case = f"For the ids {ids}, word_ids {word_ids} and the chosen words {sorted(chosen)}"
         if inputs != right_inputs:
             raise NotYet(
-                f"{case}, the inputs should be {right_inputs}. Yours are {inputs}.\n"
-                "Put mask_id on every token whose word is chosen, and on no other."
+                "For the ids {ids}, word_ids {word_ids} and the chosen words {chosen}, "
+                "the inputs should be {expected}. Yours are {inputs}.\n"
+                "Put mask_id on every token whose word is chosen, and on no other.",
+                ids=ids,
+                word_ids=word_ids,
+                chosen=sorted(chosen),
+                expected=right_inputs,
+                inputs=inputs,
             )
         if labels != right_labels:
             cause = _why_not_restored(labels, ids, right_labels, mask_id)
             raise NotYet(
-                f"{case}, the labels should be {right_labels}. Yours are {labels}.\n{cause}"
+                "For the ids {ids}, word_ids {word_ids} and the chosen words {chosen}, "
+                "the labels should be {expected}. Yours are {labels}.",
+                cause,
+                ids=ids,
+                word_ids=word_ids,
+                chosen=sorted(chosen),
+                expected=right_labels,
+                labels=labels,
             )
-    return "Each chosen word is hidden whole, and the model is asked for just those tokens."
+    return say("Each chosen word is hidden whole, and the model is asked for just those tokens.")
 
 
 def _why_not_restored(labels: list[Any], ids: list[int], right: list[int], mask_id: int) -> str:
     if mask_id in labels:
-        return "The labels were copied after masking, so the answer to [MASK] is [MASK]."
+        return say("The labels were copied after masking, so the answer to [MASK] is [MASK].")
     if labels == ids:
-        return "The model is also asked for tokens that it can see. Which label is skipped?"
+        return say("The model is also asked for tokens that it can see. Which label is skipped?")
     if labels.count(_IGNORED) > right.count(_IGNORED):
-        return "A tag is asked for once in a word, but every hidden token has an answer of its own."
-    return "A hidden token's label is its original id, and every other label is -100."
+        return say(
+            "A tag is asked for once in a word, but every hidden token has an answer of its own."
+        )
+    return say("A hidden token's label is its original id, and every other label is -100.")
 
 
 def _as_list(values: Any, what: str) -> list[Any]:
     plain = values.tolist() if hasattr(values, "tolist") else values
     if not isinstance(plain, list | tuple):
-        raise NotYet(f"Return {what} as a list. You gave a value of type {type(values).__name__}.")
+        raise NotYet(
+            "Return {what} as a list. You gave a value of type {type}.",
+            what=what,
+            type=type(values).__name__,
+        )
     return list(plain)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from wellfed._language import say, say_count
 from wellfed.exercises._judging import NotYet, attempt
 
 _SPLITS = ((30, 10), (41, 7))  # Photographs, and how many are held out.
@@ -20,17 +21,18 @@ _STEP = 2
 def _pictures() -> Iterator[tuple[str, Image.Image, tuple[int, int, int]]]:
     """Pictures of one colour, each with its description and its colour on a white page."""
     size = (6, 4)
-    yield "an RGB picture", Image.new("RGB", size, (200, 30, 0)), (200, 30, 0)
-    yield "a black RGB picture", Image.new("RGB", size), (0, 0, 0)
-    yield "a grey picture", Image.new("L", size, 90), (90, 90, 90)
-    yield "an opaque RGBA picture", Image.new("RGBA", size, (9, 80, 7, 255)), (9, 80, 7)
-    yield "a transparent picture", Image.new("RGBA", size, (0, 50, 0, 0)), (255, 255, 255)
-    yield "a half-transparent picture", Image.new("RGBA", size, (255, 0, 0, 128)), (255, 127, 127)
+    yield say("an RGB picture"), Image.new("RGB", size, (200, 30, 0)), (200, 30, 0)
+    yield say("a black RGB picture"), Image.new("RGB", size), (0, 0, 0)
+    yield say("a grey picture"), Image.new("L", size, 90), (90, 90, 90)
+    yield say("an opaque RGBA picture"), Image.new("RGBA", size, (9, 80, 7, 255)), (9, 80, 7)
+    yield say("a transparent picture"), Image.new("RGBA", size, (0, 50, 0, 0)), (255, 255, 255)
+    half_red = Image.new("RGBA", size, (255, 0, 0, 128))
+    yield say("a half-transparent picture"), half_red, (255, 127, 127)
     palette = Image.new("P", size, 1)
     palette.putpalette([0, 0, 0, 10, 20, 250])
-    yield "a palette picture", palette.copy(), (10, 20, 250)
+    yield say("a palette picture"), palette.copy(), (10, 20, 250)
     palette.info["transparency"] = 1
-    yield "a transparent palette picture", palette, (255, 255, 255)
+    yield say("a transparent palette picture"), palette, (255, 255, 255)
 
 
 def on_white(answer: Any) -> str:
@@ -39,34 +41,46 @@ def on_white(answer: Any) -> str:
             result = attempt(answer, photo)
         except ValueError as error:
             raise NotYet(
-                f"For {name}, in mode {photo.mode}, your function raised ValueError: {error}.\n"
-                "Not every mode has an opacity channel. Which mode can hold all the others?"
+                "For {picture}, in mode {mode}, your function raised ValueError: {error}.\n"
+                "Not every mode has an opacity channel. Which mode can hold all the others?",
+                picture=name,
+                mode=photo.mode,
+                error=error,
             ) from None
         if not isinstance(result, Image.Image):
             raise NotYet("Return a Pillow image.")
         if result.mode != "RGB":
-            raise NotYet(f"For {name}, you gave mode {result.mode}. Convert the result to RGB.")
+            raise NotYet(
+                "For {picture}, you gave mode {mode}. Convert the result to RGB.",
+                picture=name,
+                mode=result.mode,
+            )
         if result.size != photo.size:
             raise NotYet(
-                f"A picture of size {photo.size} came back as {result.size}. Keep its size."
+                "A picture of size {size} came back as {got}. Keep its size.",
+                size=photo.size,
+                got=result.size,
             )
         if not np.allclose(np.array(result), expected, atol=2):
             raise NotYet(
-                f"For {name}, you gave the colour {result.getpixel((0, 0))}, not {expected}.\n"
-                f"{_fault_in_colour(photo)}"
+                "For {picture}, you gave the colour {got}, not {expected}.",
+                _fault_in_colour(photo),
+                picture=name,
+                got=result.getpixel((0, 0)),
+                expected=expected,
             )
-    return "Every mode comes out as RGB, and the page shows through as far as it should."
+    return say("Every mode comes out as RGB, and the page shows through as far as it should.")
 
 
 def _fault_in_colour(photo: Image.Image) -> str:
     opacity = np.array(photo.convert("RGBA"))[0, 0, 3]
     if opacity == 255:
-        return "An opaque pixel must keep its colour."
+        return say("An opaque pixel must keep its colour.")
     if opacity:
-        return "Opacity has degrees. Mix the pixel's colour with the page's."
+        return say("Opacity has degrees. Mix the pixel's colour with the page's.")
     if photo.mode == "P":
-        return "A palette can be transparent too, and converting it to RGBA brings that out."
-    return "A transparent pixel should show the white page. What happens to its opacity?"
+        return say("A palette can be transparent too, and converting it to RGBA brings that out.")
+    return say("A transparent pixel should show the white page. What happens to its opacity?")
 
 
 class _Transform:
@@ -93,21 +107,32 @@ def split(answer: Any) -> str:
         sizes = [len(side) for side in sides]
         if sizes != [count - held_out, held_out]:
             raise NotYet(
-                f"With {held_out} of {count} held out, train has {sizes[0]} rows and validation "
-                f"has {sizes[1]}.\nValidation gets `held_out` rows, and train gets the rest."
+                "With {held_out} of {count} held out, "
+                "train has {train} rows and validation has {validation}.\n"
+                "Validation gets `held_out` rows, and train gets the rest.",
+                held_out=held_out,
+                count=count,
+                train=sizes[0],
+                validation=sizes[1],
             )
         train, validation = _read_sides(sides, augment, plain)
         if sorted(train + validation) != list(range(count)):
             raise NotYet(
-                f"The two sides hold only {len({*train, *validation})} of the {count} photographs, "
-                "so some come twice.\nDo both sides cut the same order?"
+                "The two sides hold only {found} of the {count} photographs, so some come twice.\n"
+                "Do both sides cut the same order?",
+                found=len({*train, *validation}),
+                count=count,
             )
         if max(validation) - min(validation) < held_out and {0, count - 1} & {*validation}:
             raise NotYet(
-                f"Validation holds rows {min(validation)} to {max(validation)}, one end of the "
-                "list.\nPhotographs are often stored class by class. Draw the rows at random."
+                "Validation holds rows {first} to {last}, one end of the list.\n"
+                "Photographs are often stored class by class. Draw the rows at random.",
+                first=min(validation),
+                last=max(validation),
             )
-    return "No photograph is on both sides, and only training is augmented, anew at each reading."
+    return say(
+        "No photograph is on both sides, and only training is augmented, anew at each reading."
+    )
 
 
 def _read_sides(sides: Any, augment: _Transform, plain: _Transform) -> tuple[list[int], list[int]]:
@@ -119,8 +144,10 @@ def _read_sides(sides: Any, augment: _Transform, plain: _Transform) -> tuple[lis
         raise NotYet("Reading train called `plain`. Do the two sides share one dataset?")
     if len(augment.seen) != len(train):
         raise NotYet(
-            f"Reading {len(train)} training rows called `augment` {len(augment.seen)} times.\n"
-            "It must run each time that a row is read, or every epoch gets the same variants."
+            "Reading {rows} training rows called `augment` {calls} times.\n"
+            "It must run each time that a row is read, or every epoch gets the same variants.",
+            rows=len(train),
+            calls=len(augment.seen),
         )
     if augment.seen != train:
         raise NotYet("The labels belong to other photographs. Pick both by the same row numbers.")
@@ -158,16 +185,18 @@ def random_crop_pair(answer: Any) -> str:
         for _ in range(_DRAWS):
             image, mask = _as_arrays(attempt(answer, *_pair(pair_size), size), size)
             x, y = image[..., 0] // _STEP, image[..., 1] // _STEP
-            if fault := _fault_in_pair(mask, _ids_at(x, y), stripes=image[..., 2]):
-                raise NotYet(fault)
+            _judge_pair(mask, _ids_at(x, y), stripes=image[..., 2])
             boxes.add((x.min(), y.min(), x.max(), y.max()))
             mirrored.add(x[0, 0] > x[0, -1])
         if len(boxes) < 3:
-            raise NotYet(f"{_DRAWS} calls cut out the same part. Draw a new box in each call.")
-    if len(mirrored) == 1:
-        how_often = "always" if mirrored.pop() else "never"
-        raise NotYet(f"The pair was {how_often} mirrored. Leave that to chance, in each call.")
-    return "The pair shares its box and its mirror, and the mask holds only ids that it had."
+            raise NotYet(
+                "{count} calls cut out the same part. Draw a new box in each call.", count=_DRAWS
+            )
+    if all(mirrored):
+        raise NotYet("The pair was always mirrored. Leave that to chance, in each call.")
+    if not any(mirrored):
+        raise NotYet("The pair was never mirrored. Leave that to chance, in each call.")
+    return say("The pair shares its box and its mirror, and the mask holds only ids that it had.")
 
 
 def _as_arrays(result: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
@@ -176,24 +205,40 @@ def _as_arrays(result: Any, size: int) -> tuple[np.ndarray, np.ndarray]:
         raise NotYet("Return two Pillow images: `return image, mask`.")
     image, mask = result
     if (image.mode, mask.mode) != ("RGB", "L"):
-        raise NotYet(f"You gave the modes {image.mode} and {mask.mode}. They must stay RGB and L.")
+        raise NotYet(
+            "You gave the modes {image_mode} and {mask_mode}. They must stay RGB and L.",
+            image_mode=image.mode,
+            mask_mode=mask.mode,
+        )
     if {image.size, mask.size} != {(size, size)}:
-        raise NotYet(f"For size={size}, you gave {image.size} and {mask.size}. Resize both.")
+        raise NotYet(
+            "For size={size}, you gave {image_size} and {mask_size}. Resize both.",
+            size=size,
+            image_size=image.size,
+            mask_size=mask.size,
+        )
     return np.array(image), np.array(mask)
 
 
-def _fault_in_pair(mask: np.ndarray, expected: np.ndarray, stripes: np.ndarray) -> str | None:
+def _judge_pair(mask: np.ndarray, expected: np.ndarray, stripes: np.ndarray) -> None:
     if invented := len(np.setdiff1d(mask, _MASK_IDS)):
-        return f"The mask has {invented} ids that it did not have before.\nWhich filter resized it?"
+        evidence = say_count(
+            "The mask has {count} id that it did not have before.",
+            "The mask has {count} ids that it did not have before.",
+            invented,
+        )
+        raise NotYet("{evidence}\nWhich filter resized it?", evidence=evidence)
     # The two filters place a border up to a pixel apart, so a right answer falls short of 100%.
     if (share := np.mean(mask == expected)) < 0.8:
-        evidence = f"In one call, only {share:.0%} of the pixels kept their label."
         if np.mean(mask[:, ::-1] == expected) >= 0.8:
-            return f"{evidence}\nOne of the two was mirrored alone. How often do you toss the coin?"
-        return f"{evidence}\nThey show different parts. How many boxes do you draw?"
+            cause = say("One of the two was mirrored alone. How often do you toss the coin?")
+        else:
+            cause = say("They show different parts. How many boxes do you draw?")
+        raise NotYet(
+            "In one call, only {share:.0%} of the pixels kept their label.", cause, share=share
+        )
     if len(np.unique(stripes)) <= 2:
-        return "The image came out jagged. Only the mask must be resized without blending."
-    return None
+        raise NotYet("The image came out jagged. Only the mask must be resized without blending.")
 
 
 CHECKERS = {"21.1": on_white, "21.2": split, "21.3": random_crop_pair}
