@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from wellfed._language import later, say, say_count
+from wellfed.show._fitting import fitted
 from wellfed.show._picture import (
+    FULL_LINE,
     GREY,
     IGNORED,
     PALETTE,
@@ -19,11 +22,15 @@ from wellfed.show._picture import (
     read,
     styled,
 )
+from wellfed.show._words import Default, stated
 
 
 @styled
 def class_mix(
-    pipelines: Any, *, names: Sequence[str] = (), title: str = "The classes in each batch"
+    pipelines: Any,
+    *,
+    names: Sequence[str] = (),
+    title: str = Default(later("The classes in each batch")),
 ) -> Picture:
     """Draw each batch as a column, coloured by class, in one panel for each pipeline.
 
@@ -37,7 +44,7 @@ def class_mix(
     """
     labels = {
         name: read(name, (_labels_of(name, batch) for batch in pipeline), 5000)
-        for name, pipeline in named(pipelines, "pipeline").items()
+        for name, pipeline in named(pipelines, say("pipeline")).items()
     }
     classes = sorted({label for batches in labels.values() for row in batches for label in row})
     real = [label for label in classes if label != IGNORED]
@@ -51,17 +58,21 @@ def class_mix(
         edges = np.arange(len(batches) + 1) + 0.5
         for label, count, top in zip(classes, counts, counts.cumsum(axis=0), strict=True):
             axes.stairs(top, edges, baseline=top - count, fill=True, color=colors[label])
-        axes.set_title(name, loc="left")
-        axes.set(ylabel="rows", xmargin=0)
+        axes.set_title(fitted(name, FULL_LINE), loc="left")
+        axes.set(ylabel=say("rows"), xmargin=0)
         kinds = (counts[[label != IGNORED for label in classes]] > 0).sum(axis=0)
-        facts.append(
-            f"{name}: {len(batches)} batches, with {kinds.mean():.1f} classes each on average; "
-            f"{(kinds == 1).sum()} hold one class only"
+        mix = say_count(
+            "{count} batch, with {mean:.1f} classes each on average; {pure} hold one class only",
+            "{count} batches, with {mean:.1f} classes each on average; {pure} hold one class only",
+            len(batches),
+            mean=kinds.mean(),
+            pure=(kinds == 1).sum(),
         )
-    panels[-1].set_xlabel("batch")
+        facts.append(stated(name, mix))
+    panels[-1].set_xlabel(say("batch"))
     panels[-1].xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     if len(real) <= len(PALETTE):
-        captions: dict[Any, str] = {**dict(enumerate(names)), IGNORED: "no label"}
+        captions: dict[Any, str] = {**dict(enumerate(names)), IGNORED: say("no label")}
         add_legend(figure, {captions.get(label, label): colors[label] for label in classes})
     return finish(figure, title, facts)
 
@@ -75,8 +86,11 @@ def _labels_of(name: str, batch: Any) -> Any:
         batch = _labels_among(name, batch[1:])
     if np.ndim(batch) != 1:
         raise ValueError(
-            f"{name!r} must yield batches with one label for each row: (inputs, labels), "
-            "a dict with the key 'labels', or the labels alone. Is a batch step missing?"
+            say(
+                "{name!r} must yield batches with one label for each row: (inputs, labels), "
+                "a dict with the key 'labels', or the labels alone. Is a batch step missing?",
+                name=name,
+            )
         )
     return batch
 
@@ -92,8 +106,11 @@ def _labels_among(name: str, fields: Sequence[Any]) -> Any:
     integers = [x for x in flat if isinstance(x[0], int)]
     if len(integers) > 1:
         raise ValueError(
-            f"Several fields of {name!r} hold a whole number for each row. "
-            "Pass the labels alone, as in (batch[-1] for batch in pipeline)."
+            say(
+                "Several fields of {name!r} hold a whole number for each row. "
+                "Pass the labels alone, as in (batch[-1] for batch in pipeline).",
+                name=name,
+            )
         )
     # Among floats, Keras puts the labels before the weights.
     return next(iter(integers or flat), None)

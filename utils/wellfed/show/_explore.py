@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from html import escape
 from typing import Any
 
+from wellfed._language import listed, say
 from wellfed.show._picture import BLUE, Picture
 
 _MOST_FRAMES = 12
@@ -22,7 +23,7 @@ _STYLE = f"""<style>
 .wf-explore .wf-frame {{ display: none; order: 1; width: 100% }}
 .wf-explore input:checked ~ .wf-frame {{ display: block }}
 .wf-explore .wf-frame img {{ max-width: 100% }}
-</style>"""
+</style>"""  # not a message
 
 
 def explore(pictures: Mapping[Any, Picture]) -> Picture:
@@ -40,33 +41,44 @@ def explore(pictures: Mapping[Any, Picture]) -> Picture:
     ...
     """
     _require_frames(pictures)
-    lines = [f"Choose one: {', '.join(map(str, pictures))}"]
+    lines = [say("Choose one: {labels}", labels=listed(pictures))]
     labels: list[str] = []
     for label, picture in pictures.items():
         lines.append(f"[{label}] {picture.text}")
         labels.append(_label(str(label), picture, is_chosen=not labels))
-    html = f'{_STYLE}<form class="wf-explore">{"".join(labels)}</form>'
+    html = f'{_STYLE}<form class="wf-explore">{"".join(labels)}</form>'  # not a message
     return Picture("\n".join(lines), html=html)
 
 
 def _require_frames(pictures: Any) -> None:
     if not isinstance(pictures, Mapping):
-        raise TypeError("explore() takes a dict from each setting's label to its picture.")
+        raise TypeError(say("explore() takes a dict from each setting's label to its picture."))
     if not 1 <= len(pictures) <= _MOST_FRAMES:
         raise ValueError(
-            f"explore() takes 1 to {_MOST_FRAMES} pictures, and got {len(pictures)}. "
-            "Choose the settings that differ most."
+            say(
+                "explore() takes 1 to {most} pictures, and got {given}. "
+                "Choose the settings that differ most.",
+                most=_MOST_FRAMES,
+                given=len(pictures),
+            )
         )
     for label, picture in pictures.items():
         if not isinstance(picture, Picture):
             raise TypeError(
-                f"{label!r} holds a value of type {type(picture).__name__}. "
-                "Give each label a picture from wf.show, such as wf.show.tiles(...)."
+                say(
+                    "{label!r} holds a value of type {type}. "
+                    "Give each label a picture from wf.show, such as wf.show.tiles(...).",
+                    label=label,
+                    type=type(picture).__name__,
+                )
             )
         if picture.html and picture.html.startswith(_STYLE):
             raise ValueError(
-                f"{label!r} is itself a result of explore(). "
-                "Put all the pictures into one dict, and name both settings in each label."
+                say(
+                    "{label!r} is itself a result of explore(). "
+                    "Put all the pictures into one dict, and name both settings in each label.",
+                    label=label,
+                )
             )
 
 
@@ -76,9 +88,11 @@ def _label(label: str, picture: Picture, is_chosen: bool) -> str:
     else:
         encoded = base64.b64encode(picture.png).decode("ascii")
         title = picture.text.partition("\n")[0]
-        frame = f'<img alt="{escape(title)}" src="data:image/png;base64,{encoded}">'
+        frame = (
+            f'<img alt="{escape(title)}" src="data:image/png;base64,{encoded}">'  # not a message
+        )
     checked = " checked" if is_chosen else ""
-    return (
+    return (  # not a message
         f'<label><input type="radio" name="frame" aria-label="{escape(label)}"{checked}>'
         f'<span class="wf-button">{escape(label)}</span><div class="wf-frame">{frame}</div></label>'
     )

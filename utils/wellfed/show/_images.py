@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
+from wellfed._language import listed, say, say_count
+from wellfed.show._fitting import bold, fitted, make_room
 from wellfed.show._picture import (
     ORANGE,
     RED,
@@ -21,6 +23,9 @@ from wellfed.show._picture import (
     styled,
 )
 from wellfed.show._pixels import channels_last, displayable
+from wellfed.show._words import stated
+
+_NAME_WIDTH, _CAPTIONS_WIDTH = 12, 96  # In columns of text.
 
 
 @styled
@@ -44,7 +49,7 @@ def images(
     Nothing
     blank: 2 images of shape (28, 28): a, b
     """
-    arrays = {name: _arrays(name, row) for name, row in named(rows, "images").items()}
+    arrays = {name: _arrays(name, row) for name, row in named(rows, say("images")).items()}
     before = None if originals is None else _arrays("originals", originals)
     columns = max(map(len, arrays.values()))
     side = min(1.6, (WIDTH - 1.2) / columns)
@@ -54,25 +59,35 @@ def images(
         axes.set(xticks=[], yticks=[], frame_on=False)
     facts = []
     for line, (name, row) in zip(panels, arrays.items(), strict=True):
-        labels = [str(label) for label in plain((captions or {}).get(name, ()))]
+        key = name if isinstance(rows, dict) else "images"
+        labels = [str(label) for label in plain((captions or {}).get(key, ()))]
         shown, note = displayable([channels_last(name, image) for image in row])
         for axes, image in zip(line, shown, strict=False):
             axes.imshow(image, cmap="gray_r", interpolation="nearest")
         for axes, label in zip(line, labels, strict=False):
-            axes.set_xlabel(label, size=11)
-        line[0].set_ylabel(name, rotation=0, ha="right", va="center")
-        fact = f"{name}: {len(row)} images of shape {row[0].shape}"
-        facts.append(f"{fact}: {', '.join(labels)}" if labels else fact)
+            axes.set_xlabel(fitted(label, _CAPTIONS_WIDTH / columns), size=11)
+        line[0].set_ylabel(fitted(name, _NAME_WIDTH), rotation=0, ha="right", va="center")
+        size = say_count(
+            "{count} image of shape {shape}",
+            "{count} images of shape {shape}",
+            len(row),
+            shape=row[0].shape,
+        )
+        fact = stated(name, size)
+        facts.append(stated(fact, listed(labels)) if labels else fact)
         if note:
             facts.append(f"  {note}")
         if true_captions is not None and labels:
             wrong = _mark_wrong_captions(line, labels, plain(true_captions))
-            facts.append(f"  wrong captions: {wrong} of {len(labels)}")
+            note = say("wrong captions: {count} of {total}", count=wrong, total=len(labels))
+            facts.append(f"  {note}")
+        make_room(figure, [axes.get_xlabel() for axes in line])
         if before is not None:
             changed = _mark_changed_pixels(line, row, before)
-            facts.append(f"  changed images: {changed} of {len(row)}")
+            note = say("changed images: {count} of {total}", count=changed, total=len(row))
+            facts.append(f"  {note}")
     if before is not None:
-        add_legend(figure, {"changed pixels": ORANGE})
+        add_legend(figure, {say("changed pixels"): ORANGE})
     return finish(figure, title, facts)
 
 
@@ -81,20 +96,27 @@ def _arrays(name: str, row: Any) -> list[np.ndarray]:
     try:
         return [np.array(image) for image in found]
     except ValueError:
-        raise ValueError(f"{name!r} must hold images alone, without their labels.") from None
+        raise ValueError(
+            say("{name!r} must hold images alone, without their labels.", name=name)
+        ) from None
 
 
 def _mark_wrong_captions(line: Sequence[Axes], labels: list[str], truths: Sequence[str]) -> int:
     if len(truths) != len(labels):
         raise ValueError(
-            f"A row has {len(labels)} captions, and true_captions has {len(truths)}. "
-            "Pass one true caption for each column."
+            say(
+                "A row has {captions} captions, and true_captions has {truths}. "
+                "Pass one true caption for each column.",
+                captions=len(labels),
+                truths=len(truths),
+            )
         )
     wrong = 0
     for axes, label, truth in zip(line, labels, truths, strict=False):
         if label != str(truth):
             wrong += 1
-            axes.set_xlabel(f"\N{BALLOT X} {label}", size=11, color=RED, weight="bold")
+            marked = fitted(f"\N{BALLOT X} {label}", _CAPTIONS_WIDTH / len(line))
+            axes.set_xlabel(marked, size=11, color=RED, **bold(marked, RED))
             axes.set_frame_on(True)
             axes.spines[:].set(visible=True, color=RED, linewidth=2.5)
     return wrong
@@ -105,8 +127,10 @@ def _mark_changed_pixels(
 ) -> int:
     if [image.shape for image in row] != [image.shape for image in originals]:
         raise ValueError(
-            "The originals do not match a row in number or in shape. "
-            "Pass one original for each column, with the same shape as that column's images."
+            say(
+                "The originals do not match a row in number or in shape. "
+                "Pass one original for each column, with the same shape as that column's images."
+            )
         )
     changed = 0
     for axes, image, original in zip(line, row, originals, strict=False):

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
+from wellfed._language import later, say
 from wellfed.show._fields import with_names
 from wellfed.show._picture import BLUE, GREY, IGNORED, ORANGE, Picture, inert, plain
 from wellfed.show._turns import name_of, openings, pieces, turn_starts
+from wellfed.show._words import Default, worded
 
 _STYLES = {
-    "taught": f"background-color:{BLUE};color:#FFFFFF;font-weight:bold",
-    "read, not taught": "background-color:#FBF3DC",
-    "padding": f"background-color:{GREY};color:#555555",
-    "padding, and taught": f"background-color:{ORANGE};font-weight:bold",
+    later("taught"): f"background-color:{BLUE};color:#FFFFFF;font-weight:bold",
+    later("read, not taught"): "background-color:#FBF3DC",
+    later("padding"): f"background-color:{GREY};color:#555555",
+    later("padding, and taught"): f"background-color:{ORANGE};font-weight:bold",
 }
 _TAUGHT, _READ, _PADDING, _TAUGHT_PADDING = _STYLES
 _TOKEN = "display:inline-block;white-space:pre;padding:0 2px;margin:1px"
@@ -42,7 +44,11 @@ class _Turn:
 
 
 def loss_mask(
-    batch: Any, tokenizer: Any, *, rows: int = 8, title: str = "What the model is taught"
+    batch: Any,
+    tokenizer: Any,
+    *,
+    rows: int = 8,
+    title: str = Default(later("What the model is taught")),
 ) -> Picture:
     """Draw every token of the first `rows` rows, with its role and whether the loss counts it.
 
@@ -62,32 +68,41 @@ def loss_mask(
     """
     tokenizer = getattr(tokenizer, "tokenizer", tokenizer)  # A processor holds one.
     if not hasattr(tokenizer, "convert_ids_to_tokens"):
-        raise TypeError("Pass the batch first, and then its Hugging Face tokenizer.")
+        raise TypeError(say("Pass the batch first, and then its Hugging Face tokenizer."))
     if not isinstance(rows, int) or rows < 1:
-        raise ValueError(f"rows is the number of rows to draw, from 1 up, and not {rows!r}.")
+        raise ValueError(
+            say("rows is the number of rows to draw, from 1 up, and not {rows!r}.", rows=rows)
+        )
     given, role_openings = _rows(batch), openings(tokenizer)
     drawn = [_turns(row, tokenizer, role_openings) for row in given[:rows]]
+    title = worded(title)
     facts, lines = [title], []
     for index, turns in enumerate(drawn):
-        heading = f"row {index}: {_share(turns)} tokens are taught"
+        heading = say(
+            "row {index}: {taught:,} of {total:,} tokens are taught", index=index, **_counts(turns)
+        )
         facts.append(heading)
         lines.append(_html_heading(heading, "font-weight:bold;border-top:2px solid #000000"))
         is_packed = any(turn.document for turn in turns)
         for document, own in groupby(turns, lambda turn: turn.document):
             if is_packed:
-                facts.append(f" document {document}")
+                name = say("document {number}", number=document)
+                facts.append(f" {name}")
                 rule = "font-style:italic;border-top:1px dashed #555555"
-                lines.append(_html_heading(f"document {document}", rule))
+                lines.append(_html_heading(name, rule))
             for turn in own:
-                facts.append(f"  {turn.role} ({_share([turn])}): {_text(turn)}")
+                fact = say(
+                    "{role} ({share}): {text}", role=turn.role, share=_share(turn), text=_text(turn)
+                )
+                facts.append(f"  {fact}")
                 lines.append(_html(turn))
     every = [piece for turns in drawn for turn in turns for piece in turn.pieces]
     notes = _notes(given, rows)
     facts += notes
     if any(piece.is_taught for piece in every):
-        facts.append("Taught tokens stand between « and ».")
+        facts.append(say("Taught tokens stand between « and »."))
     if any(piece.tokens > 1 for piece in every):
-        notes.append("A small number counts the tokens that it takes to spell that piece.")
+        notes.append(say("A small number counts the tokens that it takes to spell that piece."))
     return Picture("\n".join(facts), html=_page(title, lines, every, notes))
 
 
@@ -97,12 +112,12 @@ def _rows(batch: Any) -> list[dict[str, list[Any]]]:
     if isinstance(batch, list | tuple) and batch and all(isinstance(x, Mapping) for x in batch):
         return [row for item in batch for row in _rows(item)]
     if not isinstance(batch, Mapping) or "input_ids" not in batch:
-        raise ValueError("Pass a dict with 'input_ids' and 'labels', or a list of such dicts.")
+        raise ValueError(say("Pass a dict with 'input_ids' and 'labels', or a list of such dicts."))
     ids = plain(batch["input_ids"])
     is_one_row = _are_whole(ids)
     ids = [ids] if is_one_row else ids
     if not isinstance(ids, list) or not ids or not all(map(_are_whole, ids)):
-        raise ValueError("'input_ids' must hold rows of token ids, and no row may be empty.")
+        raise ValueError(say("'input_ids' must hold rows of token ids, and no row may be empty."))
     rows = [{"input_ids": row} for row in ids]
     for name in ("labels", "attention_mask", "position_ids"):
         if batch.get(name) is None:
@@ -114,14 +129,21 @@ def _rows(batch: Any) -> list[dict[str, list[Any]]]:
             for row, own in zip(rows, values, strict=True):
                 if name != "labels" and len(own) != len(row["input_ids"]):
                     raise ValueError(
-                        f"A row has {len(row['input_ids'])} input_ids and {len(own)} values in "
-                        f"{name!r}. Cut and pad every field alike."
+                        say(
+                            "A row has {ids} input_ids and {values} values in "
+                            "{name!r}. Cut and pad every field alike.",
+                            ids=len(row["input_ids"]),
+                            values=len(own),
+                            name=name,
+                        )
                     )
                 row[name] = list(map(int, own))
         elif name == "labels":
             raise ValueError(
-                "'labels' must hold a row of whole numbers for each row of 'input_ids'. "
-                "To see a batch that has one class for each row, use show.tokens."
+                say(
+                    "'labels' must hold a row of whole numbers for each row of 'input_ids'. "
+                    "To see a batch that has one class for each row, use show.tokens."
+                )
             )
     return [{**row, "input_ids": list(map(int, row["input_ids"]))} for row in rows]
 
@@ -147,12 +169,12 @@ def _turns(row: dict[str, Any], tokenizer: Any, role_openings: dict[str, str]) -
     starts = turn_starts([text for _, text in found], role_openings)
 
     turns: list[_Turn] = []
-    role = no_role = "no role" if starts else "text"
+    role = no_role = say("no role") if starts else say("text")
     for index, (places, text) in enumerate(found):
         at = places.start
         is_new_document = not turns or documents[at] != turns[-1].document
         role = starts.get(index, no_role if is_new_document else role)
-        shown = role if real[at] else "padding"
+        shown = role if real[at] else say("padding")
         if is_new_document or shown != turns[-1].role or (index in starts and real[at]):
             turns.append(_Turn(shown, documents[at]))
         turns[-1].pieces.append(_Piece(text + targets[at], styles[at], len(places)))
@@ -224,10 +246,14 @@ def _folded(row: list[_Piece]) -> list[_Piece]:
     return folded
 
 
-def _share(turns: list[_Turn]) -> str:
+def _counts(turns: list[_Turn]) -> dict[str, int]:
     counts = [(p.tokens * p.repeats, p.is_taught) for turn in turns for p in turn.pieces]
     taught = sum(count for count, is_taught in counts if is_taught)
-    return f"{taught:,} of {sum(count for count, _ in counts):,}"
+    return {"taught": taught, "total": sum(count for count, _ in counts)}
+
+
+def _share(turn: _Turn) -> str:
+    return say("{taught:,} of {total:,}", **_counts([turn]))
 
 
 def _notes(given: list[dict[str, list[Any]]], most: int) -> list[str]:
@@ -235,13 +261,21 @@ def _notes(given: list[dict[str, list[Any]]], most: int) -> list[str]:
     labelled = [row for row in given[:most] if "labels" in row]
     aligned = [row for row in labelled if len(row["labels"]) == len(row["input_ids"])]
     if not labelled:
-        notes.append("The batch has no labels.")
+        notes.append(say("The batch has no labels."))
     if len(aligned) < len(labelled):
-        notes.append("Labels that are not as long as their input_ids have a line of their own.")
+        notes.append(
+            say("Labels that are not as long as their input_ids have a line of their own.")
+        )
     if any(row["labels"][0] == row["input_ids"][0] for row in aligned):
-        notes.append("A row's first token is never taught: no token before it can predict it.")
+        notes.append(say("A row's first token is never taught: no token before it can predict it."))
     if len(given) > most:
-        notes.append(f"Only {most:,} of {len(given):,} rows are shown. Pass rows= to see more.")
+        notes.append(
+            say(
+                "Only {most:,} of {total:,} rows are shown. Pass rows= to see more.",
+                most=most,
+                total=len(given),
+            )
+        )
     return notes
 
 
@@ -261,29 +295,33 @@ def _text(turn: _Turn) -> str:
 def _html(turn: _Turn) -> str:
     tokens = ""
     for piece in turn.pieces:
-        count = f'<sub style="font-size:11px">{piece.tokens}</sub>' if piece.tokens > 1 else ""
+        count = (
+            f'<sub style="font-size:11px">{piece.tokens}</sub>' if piece.tokens > 1 else ""
+        )  # not a message
         text = inert(_written(piece)) or " "
-        tokens += f'<span style="{_TOKEN};{_STYLES[piece.style]}">{text}{count}</span>'
-    return (
+        tokens += (
+            f'<span style="{_TOKEN};{_STYLES[piece.style]}">{text}{count}</span>'  # not a message
+        )
+    return (  # not a message
         f'<tr><td style="{_CELL};white-space:nowrap;width:85px">{turn.role}</td>'
-        f'<td style="{_CELL};white-space:nowrap;width:70px;color:#555555">{_share([turn])}</td>'
+        f'<td style="{_CELL};white-space:nowrap;width:70px;color:#555555">{_share(turn)}</td>'
         f'<td style="{_CELL}">{tokens}</td></tr>'
     )
 
 
 def _html_heading(text: str, style: str) -> str:
-    return f'<tr><td colspan="3" style="{_CELL};{style}">{text}</td></tr>'
+    return f'<tr><td colspan="3" style="{_CELL};{style}">{text}</td></tr>'  # not a message
 
 
 def _page(title: str, lines: list[str], every: list[_Piece], notes: list[str]) -> str:
     used = {piece.style for piece in every}
-    legend = "".join(
+    meanings = {say(name): style for name, style in _STYLES.items() if name in used}
+    legend = "".join(  # not a message
         f'<span style="{style};padding:2px 8px;margin-right:6px">{meaning}</span>'
-        for meaning, style in _STYLES.items()
-        if meaning in used
+        for meaning, style in meanings.items()
     )
-    footer = "".join(f'<div style="margin-top:5px">{note}</div>' for note in notes)
-    return (
+    footer = "".join(f'<div style="margin-top:5px">{note}</div>' for note in notes)  # not a message
+    return (  # not a message
         '<div style="background-color:#FFFFFF;color:#000000;max-width:930px;padding:8px;'
         'font-family:sans-serif;line-height:1.35;overflow-x:auto">'
         f'<div style="font-size:20px;font-weight:bold">{inert(title)}</div>'

@@ -1,6 +1,5 @@
 """How much of each batch is padding."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,7 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
+from wellfed._language import later, say, say_count
 from wellfed.show._fields import with_names
+from wellfed.show._fitting import make_room
 from wellfed.show._picture import (
     BLUE,
     GREY,
@@ -18,6 +19,7 @@ from wellfed.show._picture import (
     SKY,
     Picture,
     add_legend,
+    filled,
     finish,
     named,
     new_figure,
@@ -25,6 +27,7 @@ from wellfed.show._picture import (
     read,
     styled,
 )
+from wellfed.show._words import Default, stated
 
 _OUTSIDE, _PADDING, _NO_LABEL, _FIRST_CLASS = 3, 0, 4, 5
 _COLORS = to_rgba_array([GREY, BLUE, SKY, "white", "black", *PALETTE])
@@ -34,7 +37,7 @@ _COLORS = to_rgba_array([GREY, BLUE, SKY, "white", "black", *PALETTE])
 def padding(
     methods: Any,
     *,
-    title: str = "Tokens and padding in each batch",
+    title: str = Default(later("Tokens and padding in each batch")),
     width: int = 0,
     names: Sequence[str] = (),
 ) -> Picture:
@@ -54,7 +57,7 @@ def padding(
     packed: 1 batch, 1 row, 4 wide; 0 of 4 positions are padding (0%)
     """
     is_batch = isinstance(methods, Mapping) and {"attention_mask", "input_ids"} & set(methods)
-    methods = named([methods] if is_batch else methods, "batches")
+    methods = named([methods] if is_batch else methods, say("batches"))
     given = {name: _batches_of(name, batches) for name, batches in methods.items()}
     masks = {name: [_mask_of(name, batch) for batch in given[name]] for name in given}
     height = max(sum(map(len, batches)) for batches in masks.values())
@@ -67,25 +70,43 @@ def padding(
         pairs = zip(given[name], batches, strict=True)
         _draw(axes, [_shades(name, batch, mask, names) for batch, mask in pairs], height, width)
         padded, size = sum((m == 0).sum() for m in batches), sum(m.size for m in batches)
-        caption = textwrap.fill(name, max(10, 80 // len(masks)))
-        axes.set_title(f"{caption}\n{padded / size:.0%} padding", loc="left")
-        rows, widths = sum(map(len, batches)), [mask.shape[1] for mask in batches]
-        wide = " to ".join(map(str, sorted({min(widths), max(widths)})))
-        facts.append(
-            f"{name}: {len(batches):,} batch{'es' * (len(batches) > 1)}, "
-            f"{rows:,} row{'s' * (rows > 1)}, {wide} wide; "
-            f"{padded:,} of {size:,} positions are padding ({padded / size:.0%})"
+        caption = filled(name, max(10, 80 // len(masks)))
+        share = say("{share:.0%} padding", share=padded / size)
+        axes.set_title(f"{caption}\n{share}", loc="left")
+        waste = say(
+            "{padded:,} of {size:,} positions are padding ({share:.0%})",
+            padded=padded,
+            size=size,
+            share=padded / size,
         )
-    panels[0].set_ylabel("row")
-    legend = {"token": BLUE, "padding": GREY}
+        facts.append(stated(name, _extent(batches), waste))
+    make_room(figure, [axes.get_title("left") for axes in panels], has_room_for=2)
+    panels[0].set_ylabel(say("row"))
+    legend = {say("token"): BLUE, say("padding"): GREY}
     if names:
-        legend = {**dict(zip(names, PALETTE, strict=False)), "padding": GREY}
+        legend = {**dict(zip(names, PALETTE, strict=False)), say("padding"): GREY}
         if any(IGNORED in plain(batch["labels"]) for own in given.values() for batch in own):
-            legend["no label"] = "black"
+            legend[say("no label")] = "black"
     elif any(mask.max() > 1 for batches in masks.values() for mask in batches):
-        legend["token of the next example in a packed row"] = SKY
+        legend[say("token of the next example in a packed row")] = SKY
     add_legend(figure, legend)
     return finish(figure, title, facts)
+
+
+def _extent(masks: list[np.ndarray]) -> str:
+    height, widths = sum(map(len, masks)), [mask.shape[1] for mask in masks]
+    batches = say_count("{count:,} batch", "{count:,} batches", len(masks))
+    rows = say_count("{height:,} row", "{height:,} rows", height, height=height)
+    least, most = min(widths), max(widths)
+    if least == most:
+        return say("{batches}, {rows}, {width} wide", batches=batches, rows=rows, width=most)
+    return say(
+        "{batches}, {rows}, {least} to {most} wide",
+        batches=batches,
+        rows=rows,
+        least=least,
+        most=most,
+    )
 
 
 def _shades(name: str, batch: Any, mask: np.ndarray, names: Sequence[str]) -> np.ndarray:
@@ -93,12 +114,18 @@ def _shades(name: str, batch: Any, mask: np.ndarray, names: Sequence[str]) -> np
     if not names:
         return np.where(mask, 2 - mask % 2, _PADDING)
     if len(names) > len(PALETTE):
-        raise ValueError(f"At most {len(PALETTE)} classes can be told apart. Leave out `names`.")
+        raise ValueError(
+            say("At most {most} classes can be told apart. Leave out `names`.", most=len(PALETTE))
+        )
     labels = np.array(plain(batch.get("labels") if isinstance(batch, Mapping) else None))
     if labels.shape != (len(mask),) or not np.isin(labels, [IGNORED, *range(len(names))]).all():
         raise ValueError(
-            f"To colour by class, each batch of {name!r} must be a dict with 'labels': "
-            f"one number from 0 to {len(names) - 1} for each row."
+            say(
+                "To colour by class, each batch of {name!r} must be a dict with 'labels': "
+                "one number from 0 to {last} for each row.",
+                name=name,
+                last=len(names) - 1,
+            )
         )
     shades = np.where(labels == IGNORED, _NO_LABEL, _FIRST_CLASS + labels.astype(int))
     return np.where(mask, shades[:, None], _PADDING)
@@ -120,7 +147,7 @@ def _draw(axes: Axes, batches: list[np.ndarray], height: int, width: int) -> Non
         axes.hlines(range(height), 0, width, color="white", lw=1, zorder=1)
     if width <= 40:
         axes.vlines(range(width), 0, height, color="white", lw=1, zorder=1)
-    axes.set(xlabel="position", xlim=(0, width), ylim=(height, 0))
+    axes.set(xlabel=say("position"), xlim=(0, width), ylim=(height, 0))
     axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True, steps=[1, 2, 4, 8, 10]))
 
@@ -151,8 +178,13 @@ def _mask_of(name: str, batch: Any) -> np.ndarray:
         mask = _grid(name, batch.get("attention_mask"))
     if mask.min() < 0 or mask.max() > mask.shape[1]:
         raise ValueError(
-            f"{name!r} holds values from {mask.min()} to {mask.max()}, so it is not a mask. "
-            "Pass the attention_mask, and not the input_ids."
+            say(
+                "{name!r} holds values from {low} to {high}, so it is not a mask. "
+                "Pass the attention_mask, and not the input_ids.",
+                name=name,
+                low=mask.min(),
+                high=mask.max(),
+            )
         )
     return mask
 
@@ -165,6 +197,9 @@ def _grid(name: str, rows: Any) -> np.ndarray:
     except (TypeError, ValueError):
         pass
     raise ValueError(
-        f"Each batch of {name!r} must be a mask of shape (rows, positions), or a dict with such "
-        "an 'attention_mask'. Are its rows padded to one length?"
+        say(
+            "Each batch of {name!r} must be a mask of shape (rows, positions), or a dict with such "
+            "an 'attention_mask'. Are its rows padded to one length?",
+            name=name,
+        )
     )

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from wellfed._language import say
+
 _CHANNELS = (1, 3, 4)
 
 
@@ -15,8 +17,12 @@ def channels_last(name: str, image: np.ndarray) -> np.ndarray:
     if image.ndim == 3 and image.shape[0] in _CHANNELS:
         return np.moveaxis(image, 0, -1)
     raise ValueError(
-        f"{name!r} holds an item of shape {image.shape}. Pass several images, without their "
-        "labels. Each is (height, width), or has 1, 3 or 4 channels on its first or last axis."
+        say(
+            "{name!r} holds an item of shape {shape}. Pass several images, without their "
+            "labels. Each is (height, width), or has 1, 3 or 4 channels on its first or last axis.",
+            name=name,
+            shape=image.shape,
+        )
     )
 
 
@@ -31,7 +37,10 @@ def displayable(images: list[np.ndarray]) -> tuple[list[np.ndarray], str]:
         return [x.astype(float) if x.dtype == bool else x for x in images], ""
     spread = (high - low) or 1
     stretched = [(x - low) / spread if _is_coloured(x) else x for x in images]
-    return stretched, f"values from {low:.3g} to {high:.3g} are stretched from black to white"
+    note = say(
+        "values from {low:.3g} to {high:.3g} are stretched from black to white", low=low, high=high
+    )
+    return stretched, note
 
 
 def _is_coloured(image: np.ndarray) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Rectangle
 
+from wellfed._language import say
 from wellfed.show._picture import BLUE, ORANGE, Picture, finish, new_figure, read, styled
 from wellfed.show._pixels import channels_last, displayable
 
@@ -28,28 +29,37 @@ def slots(images: Any, masks: Any, *, counts: Any = None, title: str) -> Picture
         for count, row in zip(real, rows, strict=True)
     ):
         raise ValueError(
-            "Each image needs masks of shape (slots, height, width), and a count of at most slots."
+            say(
+                "Each image needs masks of shape (slots, height, width), "
+                "and a count of at most slots."
+            )
         )
     columns = 1 + max(map(len, rows))
     if columns > 13:
-        raise ValueError("More than 12 slots are too many to draw. Pass the first of them.")
+        raise ValueError(say("More than 12 slots are too many to draw. Pass the first of them."))
     figure = new_figure(0.9 + 0.92 * len(rows))
     panels = figure.subplots(len(rows), columns, squeeze=False)
     grey = {"vmin": min(map(np.min, pictures)), "vmax": max(map(np.max, pictures))}
     for index, (line, picture, row) in enumerate(zip(panels, pictures, rows, strict=True)):
         line[0].imshow(picture, cmap="gray", interpolation="nearest", **grey)
-        line[0].set_ylabel(f"sample {index}", rotation=0, ha="right", va="center")
+        caption = say("sample {row}", row=index)
+        line[0].set_ylabel(caption, rotation=0, ha="right", va="center")
         for slot, axes in enumerate(line):
             axes.set(xticks=[], yticks=[], frame_on=slot <= len(row), box_aspect=1)
             axes.spines[:].set(visible=True, color="grey")
             if index == 0:
-                axes.set_title(f"mask {slot - 1}" if slot else "image")
+                axes.set_title(say("mask {index}", index=slot - 1) if slot else say("image"))
         for slot, (axes, mask) in enumerate(zip(line[1:], row, strict=False)):
             axes.imshow(mask, cmap=_MASK_COLORS, vmin=0, vmax=1, interpolation="nearest")
             if slot >= real[index]:
                 veil = Rectangle((0, 0), 1, 1, transform=axes.transAxes, color=ORANGE, alpha=0.45)
                 axes.add_patch(veil)
-                axes.text(0.5, 0.5, "pad", transform=axes.transAxes, ha="center", va="center")
+                axes.text(0.5, 0.5, say("pad"), transform=axes.transAxes, ha="center", va="center")
     total = sum(map(len, rows))
-    fact = f"masks for each sample: {real}; {total - sum(real)} of {total} slots are padding"
+    fact = say(
+        "masks for each sample: {counts}; {padded} of {total} slots are padding",
+        counts=real,
+        padded=total - sum(real),
+        total=total,
+    )
     return finish(figure, title, [fact, note] if note else [fact])

@@ -5,6 +5,9 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from wellfed._language import later, say, say_count
+from wellfed._wrapping import columns
+from wellfed.show._fitting import fitted, make_room
 from wellfed.show._picture import (
     BLUE,
     GREEN,
@@ -21,14 +24,20 @@ from wellfed.show._picture import (
     styled,
 )
 from wellfed.show._trace import TRAIN, WAIT, Run, Span, Step, Trace
+from wellfed.show._words import Default, stated
 
 _LOOP_COLORS = {WAIT: RED, TRAIN: BLUE}
 _STAGE_COLORS = (SKY, GREEN, ORANGE, PINK, *PALETTE[6:])
+_LANE_WIDTH = 94  # In columns of text, with the label.
 _Lanes = list[tuple[str, list[Span]]]
 
 
 def timeline(
-    runs: Any, *, step: Step = 0.0, seconds: float = 0.0, title: str = "When the loop waits"
+    runs: Any,
+    *,
+    step: Step = 0.0,
+    seconds: float = 0.0,
+    title: str = Default(later("When the loop waits")),
 ) -> Picture:
     """Draw a measured run, or a dict of them by caption, on one time axis.
 
@@ -42,15 +51,23 @@ def timeline(
     a list: 3 batches in ... s, of which the loop waited ... s
     """
     if not 0 <= seconds < float("inf"):
-        raise ValueError(f"seconds is the length of the time axis, and cannot be {seconds!r}.")
-    measured = {caption: _measured(run, step) for caption, run in named(runs, "").items()}
+        raise ValueError(
+            say(
+                "seconds is the length of the time axis, and cannot be {seconds!r}.",
+                seconds=seconds,
+            )
+        )
+    runs = named(runs, say("run"), is_caption=False)
+    measured = {caption: _measured(run, step) for caption, run in runs.items()}
     longest = max(run.seconds for run in measured.values())
     return _draw(measured, title, max(seconds, longest))
 
 
 def _measured(run: Any, step: Step) -> Run:
     if isinstance(run, Trace):
-        raise TypeError("Pass what the trace measured: timeline(trace.measure(pipeline, step)).")
+        raise TypeError(
+            say("Pass what the trace measured: timeline(trace.measure(pipeline, step)).")
+        )
     return run if isinstance(run, Run) else Trace().measure(run, step)
 
 
@@ -65,17 +82,20 @@ def _draw(runs: dict[str, Run], title: str, seconds: float) -> Picture:
     margins = 1.4 + 0.4 * len(runs)
     figure = new_figure(margins + min(max(4.7 - margins, 0.2 * sum(counts)), 0.5 * sum(counts)))
     panels = figure.subplots(len(runs), sharex=True, squeeze=False, height_ratios=counts)[:, 0]
+    room = _LANE_WIDTH - max(columns(label) for panel in lanes for label, _ in panel)
     facts = []
     for axes, (caption, run), panel in zip(panels, runs.items(), lanes, strict=True):
-        summary = f"{caption}: {run}" if caption else str(run)
-        axes.set_title(summary, loc="left")
+        summary = stated(caption, str(run)) if caption else str(run)
+        heading = fitted(summary, room)
+        make_room(figure, [heading])
+        axes.set_title(heading, loc="left")
         _draw_lanes(axes, panel, colors, run.seconds)
         for end in run.epoch_ends[:-1]:
             axes.axvline(end, color="black", ls="--", lw=1.2)
         facts.append(summary)
-        facts += [f"  {label}: {_describe(spans)}" for label, spans in panel[:-1]]
-    panels[-1].set(xlabel="seconds", xlim=(0, 1.01 * seconds))
-    add_legend(figure, {"waiting for a batch": RED, "training": BLUE})
+        facts += [f"  {stated(label, _describe(spans))}" for label, spans in panel[:-1]]
+    panels[-1].set(xlabel=say("seconds"), xlim=(0, 1.01 * seconds))
+    add_legend(figure, {say("waiting for a batch"): RED, say("training"): BLUE})
     return finish(figure, title, facts)
 
 
@@ -85,8 +105,9 @@ def _lanes(run: Run, stages: list[str]) -> _Lanes:
     for worker in [None, *sorted({s.worker for s in run.spans if s.worker is not None})]:
         for name in stages:
             if spans := [s for s in run.spans if (s.name, s.worker) == (name, worker)]:
-                lanes.append((name if worker is None else f"worker {worker}: {name}", spans))
-    return [*lanes, ("loop", [span for span in run.spans if span.name in _LOOP_COLORS])]
+                label = name if worker is None else stated(f"worker {worker}", name)
+                lanes.append((label, spans))
+    return [*lanes, (say("loop"), [span for span in run.spans if span.name in _LOOP_COLORS])]
 
 
 def _draw_lanes(axes: Axes, lanes: _Lanes, colors: dict[str, str], seconds: float) -> None:
@@ -121,7 +142,10 @@ def _without_overlap(spans: list[Span]) -> list[list[Span]]:
 
 def _describe(spans: list[Span]) -> str:
     seconds = sum(span.end - span.start for span in spans)
-    return (
-        f"{len(spans):,} span{'s' * (len(spans) != 1)}, {seconds:.2f} s in all, "
-        f"at most {len(_without_overlap(spans))} at once"
+    return say_count(
+        "{count:,} span, {seconds:.2f} s in all, at most {most} at once",
+        "{count:,} spans, {seconds:.2f} s in all, at most {most} at once",
+        len(spans),
+        seconds=seconds,
+        most=len(_without_overlap(spans)),
     )

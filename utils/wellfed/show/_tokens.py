@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from html import escape
 from typing import Any
 
+from wellfed._language import later, listed, say
+from wellfed._wrapping import columns
 from wellfed.show._fields import with_names
+from wellfed.show._fitting import ends_of
 from wellfed.show._picture import (
     GREY,
     IGNORED,
@@ -17,17 +20,18 @@ from wellfed.show._picture import (
     named,
     plain,
 )
+from wellfed.show._words import Default, stated, worded
 
 _WHITE = "#FFFFFF"
 _LEGEND = {
-    SKY: "token",
-    YELLOW: "special token",
-    ORANGE: "unknown",
-    GREY: "padding",
-    PINK: "marked",
+    SKY: later("token"),
+    YELLOW: later("special token"),
+    ORANGE: later("unknown"),
+    GREY: later("padding"),
+    PINK: later("marked"),
 }
 _MOST_ROWS = 8
-_MOST_CHARACTERS = 300
+_MOST_COLUMNS = 300
 _Cell = tuple[Any, str]
 _Line = tuple[str, list[_Cell], str]
 
@@ -39,7 +43,7 @@ def tokens(
     fields: Sequence[str] = (),
     highlight: str | None = None,
     width: int = 14,
-    title: str = "What the model receives",
+    title: str = Default(later("What the model receives")),
 ) -> Picture:
     """Align a text with its tokens and ids, or decode the first rows of a batch.
 
@@ -62,37 +66,44 @@ def tokens(
     row 0: [CLS] good [SEP] [PAD] and 2 more [PAD]
     """
     if not hasattr(tokenizer, "convert_ids_to_tokens"):
-        raise TypeError("Pass the text or batch first, and then its Hugging Face tokenizer.")
+        raise TypeError(say("Pass the text or batch first, and then its Hugging Face tokenizer."))
     if highlight is not None and highlight not in fields:
-        raise ValueError(f"highlight={highlight!r} is not shown. Name it in fields too.")
+        raise ValueError(
+            say("highlight={highlight!r} is not shown. Name it in fields too.", highlight=highlight)
+        )
     inputs = with_names(inputs)
     is_batch = isinstance(inputs, Mapping) and "input_ids" in inputs
-    blocks = {"": inputs} if is_batch else named(inputs, "")
-    parts, facts, used = [f'<div style="font-weight:bold">{escape(title)}</div>'], [title], set()
+    blocks = {"": inputs} if is_batch else named(inputs, say("text"), is_caption=False)
+    title = worded(title)
+    parts = [f'<div style="font-weight:bold">{escape(title)}</div>']  # not a message
+    facts, used = [title], set()
     for name, value in blocks.items():
         lines, rows = _lines(with_names(value), tokenizer, fields, width)
         lines = [_marked(line, highlight) for line in lines]
         if name:
-            parts.append(f'<div style="margin-top:8px">{escape(name)}</div>')
+            parts.append(f'<div style="margin-top:8px">{escape(name)}</div>')  # not a message
             facts.append(name)
         parts.append(_table(lines))
         for label, cells, rest in lines:
-            facts.append(" ".join(f"{label}: {' '.join(str(c) for c, _ in cells)} {rest}".split()))
+            written = " ".join([*(str(content) for content, _ in cells), rest])
+            facts.append(" ".join(stated(label, written.strip()).split()))
             used |= {color for _, color in cells}
         for label, ids in rows.items():
             if rest := _rest(ids[width:], tokenizer):
-                facts.append(f"{label} goes on: {rest}")
-                parts.append(
+                facts.append(say("{row} goes on: {rest}", row=label, rest=rest))
+                parts.append(  # not a message
                     f'<div style="font-size:15px;margin-bottom:6px">{inert(facts[-1])}</div>'
                 )
-    parts += [
+    meanings = {color: say(meaning) for color, meaning in _LEGEND.items() if color in used}
+    parts += [  # not a message
         f'<span style="background-color:{color};color:#000000;font-size:14px;padding:2px 8px;'
         f'margin-right:6px">{meaning}</span>'
-        for color, meaning in _LEGEND.items()
-        if color in used
+        for color, meaning in meanings.items()
     ]
     style = f"background-color:{_WHITE};color:#000000;font-family:sans-serif;font-size:19px"
-    html = f'<div style="{style};padding:8px;overflow-x:auto">{"".join(parts)}</div>'
+    html = (
+        f'<div style="{style};padding:8px;overflow-x:auto">{"".join(parts)}</div>'  # not a message
+    )
     return Picture("\n".join(facts), html=html)
 
 
@@ -109,20 +120,22 @@ def _lines(
             for side, (start, end) in zip(encoded.sequence_ids(), places, strict=True)
         ]
         return [
-            _values("text", pieces, width),
-            _decoded("token", ids, tokenizer, width),
+            _values(say("text"), pieces, width),
+            _decoded(say("token"), ids, tokenizer, width),
             _values("id", ids, width),
             *(_values(field, _rows(encoded, field)[0], width) for field in fields),
-        ], {"the text": ids}
+        ], {say("the text"): ids}
     batch = value if isinstance(value, Mapping) else {"input_ids": value}
     rows, more = _rows(batch, "input_ids"), {field: _rows(batch, field) for field in fields}
     lines = []
-    for index, ids in enumerate(rows[:_MOST_ROWS]):
-        lines.append(_decoded(f"row {index}", ids, tokenizer, width))
+    shown = {say("row {index}", index=index): ids for index, ids in enumerate(rows[:_MOST_ROWS])}
+    for index, (label, ids) in enumerate(shown.items()):
+        lines.append(_decoded(label, ids, tokenizer, width))
         lines += [_values(field, values[index], width) for field, values in more.items()]
     if len(rows) > _MOST_ROWS:
-        lines.append(("not shown", [], f"{len(rows) - _MOST_ROWS:,} of {len(rows):,} rows"))
-    return lines, {f"row {index}": ids for index, ids in enumerate(rows[:_MOST_ROWS])}
+        hidden = say("{hidden:,} of {total:,} rows", hidden=len(rows) - _MOST_ROWS, total=len(rows))
+        lines.append((say("not shown"), [], hidden))
+    return lines, shown
 
 
 def _rest(ids: list[int], tokenizer: Any) -> str:
@@ -135,21 +148,31 @@ def _rest(ids: list[int], tokenizer: Any) -> str:
     # Where the pad token also ends a text, the first one after the text may be that ending.
     end = real[-1] + 1 + (tokenizer.pad_token_id == tokenizer.eos_token_id)
     text = tokenizer.decode(known[real[0] : end]).replace("\n", "\\n").strip()
-    half = _MOST_CHARACTERS // 2
-    return text if len(text) <= _MOST_CHARACTERS else f"{text[:half]} … {text[-half:]}"
+    if columns(text) <= _MOST_COLUMNS:
+        return text
+    return " … ".join(ends_of(text, _MOST_COLUMNS // 2))
 
 
 def _rows(batch: Mapping[str, Any], field: str) -> list[list[int]]:
     if field not in batch:
-        raise ValueError(f"There is no field {field!r}. The fields are {', '.join(batch)}.")
+        raise ValueError(
+            say(
+                "There is no field {field!r}. The fields are {fields}.",
+                field=field,
+                fields=listed(batch),
+            )
+        )
     rows = plain(batch[field])
     if isinstance(rows, list) and rows:
         rows = rows if isinstance(rows[0], list) else [rows]
         if all(isinstance(row, list) and all(isinstance(n, int) for n in row) for row in rows):
             return rows
     raise ValueError(
-        f"{field!r} must hold rows of whole numbers. To show several texts, pass a dict from a "
-        "caption to each text, or pass tokenizer(texts)."
+        say(
+            "{field!r} must hold rows of whole numbers. To show several texts, pass a dict from a "
+            "caption to each text, or pass tokenizer(texts).",
+            field=field,
+        )
     )
 
 
@@ -176,22 +199,27 @@ def _decoded(label: str, ids: list[int], tokenizer: Any, width: int) -> _Line:
         for n in ids[:width]
     ]
     rest = ids[width:]
-    kind = f" {tokenizer.pad_token}" if set(rest) == {tokenizer.pad_token_id} else ""
-    return label, cells, f"and {len(rest):,} more{kind}" if rest else ""
+    if set(rest) == {tokenizer.pad_token_id}:
+        return (
+            label,
+            cells,
+            say("and {tokens:,} more {pad}", tokens=len(rest), pad=tokenizer.pad_token),
+        )
+    return label, cells, say("and {tokens:,} more", tokens=len(rest)) if rest else ""
 
 
 def _table(lines: list[_Line]) -> str:
     def cell(value: Any, color: str = _WHITE, align: str = "center", span: int = 1) -> str:
-        return (
+        return (  # not a message
             f'<td colspan="{span}" style="background-color:{color};color:#000000;font-size:17px;'
             f'text-align:{align};padding:3px 6px;border:2px solid {_WHITE};white-space:nowrap">'
             f"{escape(str(value))}</td>"
         )
 
-    columns = max(len(cells) for _, cells, _ in lines) + 1
+    widest = max(len(cells) for _, cells, _ in lines) + 1
     rows = "".join(
         f"<tr>{cell(label, align='right')}{''.join(cell(*c) for c in cells)}"
-        f"{cell(rest, align='left', span=columns - len(cells))}</tr>"
+        f"{cell(rest, align='left', span=widest - len(cells))}</tr>"
         for label, cells, rest in lines
     )
-    return f'<table style="border-collapse:collapse;margin:6px 0">{rows}</table>'
+    return f'<table style="border-collapse:collapse;margin:6px 0">{rows}</table>'  # not a message

@@ -16,6 +16,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wellfed._language import say, say_count
+
 WAIT, TRAIN = "wait", "train"
 Step = Callable[[Any], Any] | float
 
@@ -79,10 +81,12 @@ class Run:
             last = moment
 
     def __repr__(self) -> str:
-        batches = self.count(TRAIN)
-        return (
-            f"{batches:,} batch{'es' * (batches != 1)} in {self.seconds:.2f} s, "
-            f"of which the loop waited {self.total(WAIT):.2f} s"
+        return say_count(
+            "{count:,} batch in {seconds:.2f} s, of which the loop waited {waited:.2f} s",
+            "{count:,} batches in {seconds:.2f} s, of which the loop waited {waited:.2f} s",
+            self.count(TRAIN),
+            seconds=self.seconds,
+            waited=self.total(WAIT),
         )
 
 
@@ -115,9 +119,13 @@ class Trace:
         `tf.numpy_function` or a generator.
         """
         if not isinstance(name, str):
-            raise TypeError(f'A span\'s name is a string such as "read", not {name!r}.')
+            raise TypeError(
+                say('A span\'s name is a string such as "read", not {name!r}.', name=name)
+            )
         if name in (WAIT, TRAIN):
-            raise ValueError(f"measure() records {name!r} itself. Give this span another name.")
+            raise ValueError(
+                say("measure() records {name!r} itself. Give this span another name.", name=name)
+            )
         start = _now()
         try:
             yield
@@ -138,7 +146,12 @@ class Trace:
         """
         train = _as_function(step)
         if epochs < 1 or max_batches < 1:
-            raise ValueError(f"epochs and max_batches start at 1, not {min(epochs, max_batches)}.")
+            raise ValueError(
+                say(
+                    "epochs and max_batches start at 1, not {value}.",
+                    value=min(epochs, max_batches),
+                )
+            )
         with self._recording():
             began, spans, ends = _now(), [], []
             for epoch in range(1, epochs + 1):
@@ -154,7 +167,9 @@ class Trace:
         try:
             self._folder.mkdir(mode=0o700)
         except FileExistsError:
-            raise RuntimeError("This Trace is already measuring. Make a second Trace.") from None
+            raise RuntimeError(
+                say("This Trace is already measuring. Make a second Trace.")
+            ) from None
         try:
             yield
         finally:
@@ -175,7 +190,9 @@ def _as_function(step: Step) -> Callable[[Any], Any]:
     if callable(step):
         return step
     if not (isinstance(step, Real) and 0 <= step < float("inf")):
-        raise ValueError(f"step is a function of one batch, or a number of seconds, not {step!r}.")
+        raise ValueError(
+            say("step is a function of one batch, or a number of seconds, not {step!r}.", step=step)
+        )
     return lambda _: time.sleep(float(step))
 
 
@@ -191,8 +208,11 @@ def _run_epoch(
         asked = done
     if not spans:
         raise ValueError(
-            f"The pipeline gave no batch in epoch {epoch}. An iterator can be read only once: "
-            "pass the dataset, loader or list itself."
+            say(
+                "The pipeline gave no batch in epoch {epoch}. An iterator can be read only once: "
+                "pass the dataset, loader or list itself.",
+                epoch=epoch,
+            )
         )
     return [*spans, Span(WAIT, asked, _now())]
 
