@@ -2,6 +2,7 @@
 
 import torch
 
+from wellfed._language import later
 from wellfed.batching._nested import Field
 
 _CHANNELS = {1, 3, 4}  # Grey, RGB and RGBA.
@@ -16,11 +17,13 @@ def mixed_channels(field: Field, tensors: list[torch.Tensor]) -> ValueError | No
     usual = 3 if 3 in channels else max(channels)
     odd = next(index for index, count in enumerate(channels) if count != usual)
     other = channels.index(usual)
+    problem = later(
+        "{item} has shape {shape}, but {other} has {usual}. These look like images with different "
+        'channels, such as a grey one among RGB. Call image.convert("RGB") on each as you load '
+        "it. Padding a channel would change the image's colours."
+    )
     return field.error(
-        odd,
-        f"has shape {shapes[odd]}, but sample {other} has {shapes[other]}. These look like images "
-        'with different channels, such as a grey one among RGB. Call image.convert("RGB") on '
-        "each as you load it. Padding a channel would change the image's colours.",
+        odd, problem, shape=shapes[odd], other=field.item(other), usual=shapes[other]
     )
 
 

@@ -9,54 +9,94 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from wellfed._language import later, say, sentences
+
 NUMBER = (int, float, complex, np.number, np.bool_)
 TEXT = (str, bytes)
+Fix = Callable[[], str]  # It is called only on an error, so a sound batch pays for no sentence.
+
+
+class Noun(NamedTuple):
+    """The templates that speak of the values as samples, or as outputs."""
+
+    item: str
+    not_a_list: str
+    empty: str
+
+
+SAMPLES = Noun(
+    later("sample {position}"),
+    later("Pass a list of samples, not a {type}."),
+    later("There are no samples. If a filter removed them all, skip the batch."),
+)
+OUTPUTS = Noun(
+    later("output {position}"),
+    later("Pass a list of outputs, not a {type}."),
+    later("There are no outputs. If a filter removed them all, skip the batch."),
+)
+_OTHER = {
+    "type": later("{item} has type {found}, but {other} has {expected}."),
+    "dtype": later("{item} has dtype {found}, but {other} has {expected}."),
+    "length": later("{item} has length {found}, but {other} has {expected}."),
+    "rank": later("{item} has rank {found}, but {other} has {expected}."),
+    "shape": later("{item} has shape {found}, but {other} has {expected}."),
+    "row_shape": later("{item} has rows of shape {found}, but {other} has {expected}."),
+}
+_EXTRA_KEY = later("{item} has this key, but {other} lacks it. Give all the same keys.")
+_MISSING_KEY = later("{item} lacks this key, but {other} has it. Give all the same keys.")
 
 
 class Field(NamedTuple):
     """What each sample, or each device's output, holds at one path."""
 
     values: list[Any]
-    noun: str
+    noun: Noun
     path: tuple[Any, ...] = ()
 
     @classmethod
-    def root(cls, values: Iterable[Any], noun: str) -> "Field":
+    def root(cls, values: Iterable[Any], noun: Noun) -> "Field":
         if is_record(values) or isinstance(values, TEXT) or not isinstance(values, Iterable):
-            raise TypeError(f"Pass a list of {noun}s, not a {type(values).__name__}.")
-        if not (listed := list(values)):
-            raise ValueError(f"There are no {noun}s. If a filter removed them all, skip the batch.")
-        return cls(listed, noun)
+            raise TypeError(say(noun.not_a_list, type=type(values).__name__))
+        if not (items := list(values)):
+            raise ValueError(say(noun.empty))
+        return cls(items, noun)
 
-    def error(self, index: int, problem: str) -> ValueError:
-        place = f"In field {'.'.join(map(str, self.path))!r}, " if self.path else "In this batch, "
-        return ValueError(f"{place}{self.noun} {index} {problem}")
+    def item(self, index: int) -> str:
+        return say(self.noun.item, position=index)
 
-    def require_same(self, what: str, facts: list[Any], fix: str) -> None:
+    def error(self, index: int, template: str, fix: str = "", **facts: Any) -> ValueError:
+        """In `template`, `{item}` names the value at `index`. `fix` is finished text."""
+        problem = sentences(say(template, item=self.item(index), **facts), fix)
+        if not self.path:
+            return ValueError(say("In this batch, {problem}", problem=problem))
+        name = ".".join(map(str, self.path))
+        return ValueError(say("In field {field!r}, {problem}", field=name, problem=problem))
+
+    def require_same(self, what: str, facts: list[Any], fix: Fix) -> None:
         """Require one fact of every value. A fact of None agrees with any."""
         known = [(index, fact) for index, fact in enumerate(facts) if fact is not None]
         for index, fact in known:
             first, expected = known[0]
             if fact != expected:
-                problem = f"has {what} {fact}, but {self.noun} {first} has {expected}. {fix}"
-                raise self.error(index, problem)
+                problem, other = _OTHER[what], self.item(first)
+                raise self.error(index, problem, fix(), found=fact, other=other, expected=expected)
 
-    def walk(self, join: Callable[["Field"], Any], fix: str) -> Any:
+    def walk(self, join: Callable[["Field"], Any], fix: Fix) -> Any:
         """Join each part of these containers, into a container like the first."""
         kinds = ["dict" if isinstance(v, Mapping) else type(v).__name__ for v in self.values]
         self.require_same("type", kinds, fix)
         if not is_container(self.values[0]):
-            raise self.error(0, f"has type {kinds[0]}, which cannot become a tensor. {fix}")
+            problem = later("{item} has type {type}, which cannot become a tensor.")
+            raise self.error(0, problem, fix(), type=kinds[0])
         parts = [_parts(value) for value in self.values]
         if not is_record(self.values[0]):
             self.require_same("length", [len(part) for part in parts], fix)
         for index, part in enumerate(parts):
             if part.keys() != parts[0].keys():
                 key = next(k for k in (*parts[0], *part) if (k in part) != (k in parts[0]))
-                has, other = ("has", "lacks") if key in part else ("lacks", "has")
-                raise Field(self.values, self.noun, (*self.path, key)).error(
-                    index, f"{has} this key, but {self.noun} 0 {other} it. Give all the same keys."
-                )
+                problem = _EXTRA_KEY if key in part else _MISSING_KEY
+                at_key = self._replace(path=(*self.path, key))
+                raise at_key.error(index, problem, other=self.item(0))
         fields = (Field([p[key] for p in parts], self.noun, (*self.path, key)) for key in parts[0])
         return _rebuild(self.values[0], {field.path[-1]: join(field) for field in fields})
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from wellfed._language import later
 from wellfed.batching._nested import NUMBER, Field
 
 ARRAY = (torch.Tensor, np.ndarray)
@@ -30,7 +31,8 @@ def tensors_of(field: Field, dtype_if_unknown: torch.dtype = torch.int64) -> lis
     for index, tensor in enumerate(tensors):
         if tensor.dtype != dtype:
             if not holds_exactly(dtype, tensor):
-                raise field.error(index, f"has values that {dtype} would lose. Give all one dtype.")
+                problem = later("{item} has values that {dtype} would lose. Give all one dtype.")
+                raise field.error(index, problem, dtype=dtype)
             tensors[index] = tensor.to(dtype)
     return tensors
 
@@ -56,13 +58,16 @@ def _tensor(field: Field, index: int) -> torch.Tensor:
     if isinstance(value, list) and value and all(map(torch.is_tensor, value)):
         if len({(item.shape, item.dtype) for item in value}) == 1:
             return torch.stack(value)
-        raise field.error(index, "has tensors of several shapes or dtypes. Make them one tensor.")
+        problem = later("{item} has tensors of several shapes or dtypes. Make them one tensor.")
+        raise field.error(index, problem)
     try:
         array = np.asarray(value)
     except ValueError:
-        raise field.error(index, "has rows of unequal length. Make them one array.") from None
+        problem = later("{item} has rows of unequal length. Make them one array.")
+        raise field.error(index, problem) from None
     if array.dtype == object or (array is not value and _was_rounded(value, array)):
-        raise field.error(index, "has numbers that no one dtype can hold. Keep it as a list.")
+        problem = later("{item} has numbers that no one dtype can hold. Keep it as a list.")
+        raise field.error(index, problem)
     # torch cannot share a flipped, read-only or big-endian array, or a column of packed records.
     odd_steps = any(step < 0 or step % array.itemsize for step in array.strides)
     if odd_steps or not (array.flags.writeable and array.dtype.isnative):
@@ -70,8 +75,10 @@ def _tensor(field: Field, index: int) -> torch.Tensor:
     try:
         return torch.from_numpy(array)
     except TypeError:
-        problem = f"has dtype {array.dtype}, which no tensor can have. Convert it with astype."
-        raise field.error(index, problem) from None
+        problem = later(
+            "{item} has dtype {dtype}, which no tensor can have. Convert it with astype."
+        )
+        raise field.error(index, problem, dtype=array.dtype) from None
 
 
 def _was_rounded(value: Any, array: np.ndarray) -> bool:

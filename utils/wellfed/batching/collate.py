@@ -5,17 +5,25 @@ import reprlib
 import struct
 import warnings
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch.utils.data import default_collate, get_worker_info
 
+from wellfed._language import later, listed, say, sentences
 from wellfed.batching._images import mixed_channels
-from wellfed.batching._nested import NUMBER, TEXT, Field, is_list_of, names_in
+from wellfed.batching._nested import NUMBER, SAMPLES, TEXT, Field, is_list_of, names_in
 from wellfed.batching._tensors import ARRAY, holds_exactly, is_numeric, tensors_of
 
 _Names = Iterable[str | int]
+_NONE = later("{item} is None. Filter such samples out first, and skip a batch that is empty.")
+_NONE_IN_FIELD = later(
+    "{item} is None. Filter such samples out first, fill it in, or name it in keep=({name!r},)."
+)
+_KEEP = later("To get a list, put it in a dict and use keep=.")
+_KEEP_FIELD = later("To get a list, name it in keep=({name!r},).")
 
 
 class Collate:
@@ -48,27 +56,32 @@ class Collate:
         left: bool = False,
     ) -> None:
         if not isinstance(left, bool):
-            raise TypeError(f"left takes True or False, for every padded field, not {left!r}.")
+            message = later("left takes True or False, for every padded field, not {left!r}.")
+            raise TypeError(say(message, left=left))
         if left and not pad:
-            raise ValueError("left=True says where the padding goes, so name a field in pad too.")
+            message = later("left=True says where the padding goes, so name a field in pad too.")
+            raise ValueError(say(message))
         self._left = left
         if not isinstance(pad, Mapping | None):
-            raise TypeError(f"pad takes a dict such as {{'input_ids': 0}}, not {pad!r}.")
+            message = later("pad takes a dict such as {{'input_ids': 0}}, not {pad!r}.")
+            raise TypeError(say(message, pad=pad))
         self._pad = {name: _pad_value(name, value) for name, value in (pad or {}).items()}
         self._concat, self._keep = _names("concat", concat), _names("keep", keep)
         self._sizes = _names("sizes", sizes)
         named = [*self._pad, *self._concat, *self._keep]
         if twice := [name for name in named if named.count(name) > 1]:
-            raise ValueError(f"{twice[0]!r} is named twice. Choose one of pad, concat and keep.")
+            message = later("{name!r} is named twice. Choose one of pad, concat and keep.")
+            raise ValueError(say(message, name=twice[0]))
         if stray := [name for name in self._sizes if name not in (*self._pad, *self._concat)]:
-            raise ValueError(f"{stray[0]!r} is in sizes, so it must also be in pad or concat.")
+            message = later("{name!r} is in sizes, so it must also be in pad or concat.")
+            raise ValueError(say(message, name=stray[0]))
 
     def __repr__(self) -> str:
         rules = f"pad={self._pad}, concat={self._concat}, keep={self._keep}, sizes={self._sizes}"
         return f"Collate({rules}, left=True)" if self._left else f"Collate({rules})"
 
     def __call__(self, samples: Iterable[Any]) -> Any:
-        root = Field.root(samples, "sample")
+        root = Field.root(samples, SAMPLES)
         if not self._has_checked_names:
             self._has_checked_names = True
             self._warn_of_stray_names(root.values)
@@ -80,11 +93,11 @@ class Collate:
             return  # Each worker has its own copy, and one warning is enough.
         fields = dict.fromkeys(name for sample in samples for name in names_in(sample))
         if stray := [x for x in (*self._pad, *self._concat, *self._keep) if x not in fields]:
-            warnings.warn(
-                f"Collate's options name {stray}, but the samples have no such field. "
-                f"Their fields are {list(fields)[:20]}. Check the spelling, or drop the option.",
-                stacklevel=3,
+            message = later(
+                "Collate's options name {stray}, but the samples have no such field. "
+                "Their fields are {fields}. Check the spelling, or drop the option."
             )
+            warnings.warn(say(message, stray=stray, fields=list(fields)[:20]), stacklevel=3)
 
     def _collate(self, field: Field, rule: Any) -> Any:
         """`rule` is the nearest name on the field's path that is in pad or concat."""
@@ -108,16 +121,15 @@ class Collate:
             rows = [[value] if isinstance(value, TEXT) else value for value in values]
             texts = [text for row in rows for text in row] if rule in self._concat else values
             return self._with_sizes(texts, [(len(row),) for row in rows], rule)
-        keep = f"name it in keep=({name!r},)" if field.path else "put it in a dict and use keep="
         for index, value in enumerate(values):
             if value is None:
-                fix = f"fill it in, or {keep}" if field.path else "and skip a batch that is empty"
-                raise field.error(index, f"is None. Filter such samples out first, {fix}.")
-        fix = f"To get a list, {keep}."
+                raise field.error(index, _NONE_IN_FIELD if field.path else _NONE, name=name)
+        fix = partial(say, _KEEP_FIELD if field.path else _KEEP, name=name)
         if any(numbers and not _is_text(v) for numbers, v in zip(numeric, values, strict=True)):
             odd, other = numeric.index(False), numeric.index(True)
             found = reprlib.repr(values[odd])
-            raise field.error(odd, f"is {found}, but sample {other} has only numbers. {fix}")
+            problem = later("{item} is {found}, but {other} has only numbers.")
+            raise field.error(odd, problem, fix(), found=found, other=field.item(other))
         return field.walk(lambda part: self._collate(part, rule), fix)
 
     def _join(self, field: Field, rule: Any) -> Any:
@@ -138,15 +150,21 @@ class Collate:
         if rule in self._pad:
             batch = _padded(field, tensors, value, self._left)
         elif rule in self._concat:
-            field.require_same("rows of shape", [s[1:] for s in shapes], "Pad the field instead.")
+            row_shapes = [shape[1:] for shape in shapes]
+            field.require_same("row_shape", row_shapes, lambda: say("Pad the field instead."))
             batch = torch.cat(tensors)
         else:
-            fix = "If its size varies, name the field in pad=, concat= or keep=."
-            if named := [*self._pad, *self._concat, *self._keep]:
-                fix += f" They now name {', '.join(map(repr, named))}; check the spelling."
-            field.require_same("shape", shapes, fix if field.path else f"Put it in a dict. {fix}")
+            field.require_same("shape", shapes, lambda: self._shape_fix(field))
             batch = default_collate(tensors)  # In a worker, this writes straight to shared memory.
         return self._with_sizes(batch, shapes, rule)
+
+    def _shape_fix(self, field: Field) -> str:
+        parts = [] if field.path else [say("Put it in a dict.")]
+        parts.append(say("If its size varies, name the field in pad=, concat= or keep=."))
+        if named := [*self._pad, *self._concat, *self._keep]:
+            names = listed(map(repr, named))
+            parts.append(say("They now name {names}; check the spelling.", names=names))
+        return sentences(*parts)
 
     def _with_sizes(self, batch: Any, shapes: list[tuple[int, ...]], rule: Any) -> Any:
         return (batch, torch.tensor(shapes, dtype=torch.int64)) if rule in self._sizes else batch
@@ -154,15 +172,17 @@ class Collate:
 
 def _names(option: str, names: _Names) -> tuple[Any, ...]:
     if not isinstance(names, Iterable):
-        raise TypeError(f"{option} takes field names, as in {option}=('masks',), not {names!r}.")
+        message = later("{option} takes field names, as in {option}=('masks',), not {names!r}.")
+        raise TypeError(say(message, option=option, names=names))
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
 
 
 def _pad_value(name: Any, value: Any) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, int | float):
-        hint = " Does the tokenizer have a pad token?" if value is None else ""
-        raise TypeError(f"The pad value of {name!r} must be a number, not {value!r}.{hint}")
+        message = later("The pad value of {name!r} must be a number, not {value!r}.")
+        hint = say("Does the tokenizer have a pad token?") if value is None else ""
+        raise TypeError(sentences(say(message, name=name, value=value), hint))
     return value
 
 
@@ -190,12 +210,13 @@ def _with_one_rank(field: Field, tensors: list[torch.Tensor]) -> list[torch.Tens
     """`[]` and `tensor([])` say "no rows", and take the shape of a row from the other samples."""
     blank = [tensor.shape == (0,) for tensor in tensors]
     ranks = [None if empty else tensor.ndim for tensor, empty in zip(tensors, blank, strict=True)]
-    field.require_same("rank", ranks, "Give all the same axes, an empty array too.")
+    field.require_same("rank", ranks, lambda: say("Give all the same axes, an empty array too."))
     if all(blank):
         return tensors
     model = tensors[blank.index(False)]
     if any(blank) and not model.ndim:
-        raise field.error(blank.index(True), "is an empty list, but the others are single numbers.")
+        problem = later("{item} is an empty list, but the others are single numbers.")
+        raise field.error(blank.index(True), problem)
     return [model[:0] if empty else tensor for tensor, empty in zip(tensors, blank, strict=True)]
 
 
@@ -206,7 +227,8 @@ def _padded(field: Field, tensors: list[torch.Tensor], value: float, left: bool)
     else:
         fits = -(2**63) <= value < 2**63 and holds_exactly(dtype, torch.tensor(np.array(value)))
     if not fits:
-        raise field.error(0, f"has dtype {dtype}, which cannot hold the pad value {value}.")
+        problem = later("{item} has dtype {dtype}, which cannot hold the pad value {value}.")
+        raise field.error(0, problem, dtype=dtype, value=value)
     shape = [max(axis) for axis in zip(*(tensor.shape for tensor in tensors), strict=True)]
     batch = tensors[0].new_full((len(tensors), *shape), value)
     for index, tensor in enumerate(tensors):

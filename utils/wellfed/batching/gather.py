@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from wellfed.batching._nested import NUMBER, TEXT, Field, is_container, is_list_of
+from wellfed._language import later, say
+from wellfed.batching._nested import NUMBER, OUTPUTS, TEXT, Field, is_container, is_list_of
 from wellfed.batching._tensors import ARRAY, is_numeric, tensors_of
-
-_FIX = "Every output must have the same form."
 
 
 def gather(outputs: Iterable[Any], device: torch.device | str | int = "cpu", dim: int = 0) -> Any:
@@ -23,8 +22,8 @@ def gather(outputs: Iterable[Any], device: torch.device | str | int = "cpu", dim
     {'ids': tensor([1, 2, 3]), 'loss': tensor([0.5000, 1.5000]), 'extra': None}
     """
     if isinstance(outputs, ARRAY):
-        raise TypeError(f"Pass a list of outputs, not one {type(outputs).__name__}.")
-    return _gather(Field.root(outputs, "output"), torch.device(device), dim)
+        raise TypeError(say("Pass a list of outputs, not one {type}.", type=type(outputs).__name__))
+    return _gather(Field.root(outputs, OUTPUTS), torch.device(device), dim)
 
 
 def _gather(field: Field, device: torch.device, dim: int) -> Any:
@@ -35,7 +34,7 @@ def _gather(field: Field, device: torch.device, dim: int) -> Any:
         if all(map(is_numeric, values)) and len({value.dtype for value in values}) > 1:
             values = [tensor.numpy() for tensor in tensors_of(field)]
         # A string dtype includes its width, which may differ.
-        field.require_same("dtype", [v.dtype.kind if v.size else None for v in values], _FIX)
+        field.require_same("dtype", [v.dtype.kind if v.size else None for v in values], _form_fix)
         _require_joinable(field, values, dim)
         return np.concatenate([value for value in values if value.size] or values, dim)
     if all(map(is_numeric, values)):
@@ -47,16 +46,24 @@ def _gather(field: Field, device: torch.device, dim: int) -> Any:
     if all(is_list_of(value, (*NUMBER, *TEXT)) for value in values):
         return [item for value in values for item in value]
     if any(value is None or is_numeric(value) or is_container(value) for value in values):
-        return field.walk(lambda part: _gather(part, device, dim), _FIX)
+        return field.walk(lambda part: _gather(part, device, dim), _form_fix)
     return values
 
 
 def _require_joinable(field: Field, arrays: list[Any], dim: int) -> None:
-    field.require_same("rank", [array.ndim for array in arrays], _FIX)
+    field.require_same("rank", [array.ndim for array in arrays], _form_fix)
     if not -(rank := arrays[0].ndim) <= dim < rank:
-        raise field.error(0, f"has rank {rank}, so it cannot be joined along dim={dim}.")
+        problem = later("{item} has rank {rank}, so it cannot be joined along dim={dim}.")
+        raise field.error(0, problem, rank=rank, dim=dim)
     shapes = [[*map(str, array.shape)] for array in arrays]
     for shape in shapes:
         shape[dim] = "*"
-    fix = "Only the joined axis may differ, so pad the others to one size."
-    field.require_same("shape", [f"({', '.join(shape)})" for shape in shapes], fix)
+    field.require_same("shape", [f"({', '.join(shape)})" for shape in shapes], _axes_fix)
+
+
+def _form_fix() -> str:
+    return say("Every output must have the same form.")
+
+
+def _axes_fix() -> str:
+    return say("Only the joined axis may differ, so pad the others to one size.")

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from wellfed._language import later, say, sentences
+
 # With fewer batches than this, a second pool would cost more in padding than it adds in variety.
 _FEWEST_BATCHES_FOR_TWO_POOLS = 8
 
@@ -34,7 +36,8 @@ class LengthBatches:
         seed: int = 0,
     ) -> None:
         if batch_size is None and max_tokens is None:
-            raise ValueError("Pass batch_size (rows in a batch), max_tokens (its slots), or both.")
+            message = later("Pass batch_size (rows in a batch), max_tokens (its slots), or both.")
+            raise ValueError(say(message))
         self._lengths = _read_lengths(lengths)
         self._batch_size = None if batch_size is None else _whole("batch_size", batch_size, 1)
         self._max_tokens = None if max_tokens is None else _whole("max_tokens", max_tokens, 1)
@@ -111,25 +114,31 @@ def _halve_largest(edges: np.ndarray, count: int) -> np.ndarray:
 
 def _whole(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{name} must be an integer, {least} or more, not {value!r}.")
+        message = later("{name} must be an integer, {least} or more, not {value!r}.")
+        raise ValueError(say(message, name=name, least=least, value=value))
     return int(value)
 
 
 def _read_lengths(lengths: Any) -> np.ndarray:
-    fix = 'Pass one number for each row, such as [len(ids) for ids in encoded["input_ids"]].'
+    fix = say('Pass one number for each row, such as [len(ids) for ids in encoded["input_ids"]].')
     if isinstance(lengths, Mapping | Set):
-        raise ValueError(f"lengths is a {type(lengths).__name__}, not in the rows' order. {fix}")
+        problem = say("lengths is a {type}, not in the rows' order.", type=type(lengths).__name__)
+        raise ValueError(sentences(problem, fix))
     try:
         values = np.asarray(lengths if hasattr(lengths, "__array__") else list(lengths))
     except (TypeError, ValueError) as error:
-        raise ValueError(f"lengths cannot be read as a list of numbers. {fix}") from error
+        problem = say("lengths cannot be read as a list of numbers.")
+        raise ValueError(sentences(problem, fix)) from error
     if values.ndim != 1 or values.dtype.kind not in "iuf":
-        raise ValueError(f"lengths holds {values.dtype.name} in the shape {values.shape}. {fix}")
+        dtype, shape = values.dtype.name, values.shape
+        problem = say("lengths holds {dtype} in the shape {shape}.", dtype=dtype, shape=shape)
+        raise ValueError(sentences(problem, fix))
     with np.errstate(invalid="ignore"):
         whole = values.astype(np.int64)
     if (bad := np.flatnonzero((whole != values) | (whole < 0))).size:
-        raise ValueError(
-            f"lengths[{bad[0]}] is {values[bad[0]]}, but a length is a whole number, 0 or more. "
+        message = later(
+            "lengths[{index}] is {value}, but a length is a whole number, 0 or more. "
             "Count each row's tokens, frames or samples."
         )
+        raise ValueError(say(message, index=bad[0], value=values[bad[0]]))
     return whole

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from wellfed._language import later, say, sentences
+
 _WORD_START_MARKS = ("▁", "Ġ")
 
 
@@ -44,7 +46,8 @@ def span_features(
     _require_texts(tokenizer, question, context)
     max_length, stride = _count("max_length", max_length), _count("stride", stride)
     if not isinstance(history, Iterable):
-        raise ValueError(f"history is {history!r}. Pass a list of (start, end), or leave it out.")
+        message = later("history is {history!r}. Pass a list of (start, end), or leave it out.")
+        raise ValueError(say(message, history=history))
     earlier = [_characters(f"history[{i}]", item, context) for i, item in enumerate(history)]
 
     # The windows are cut here, since some releases of tokenizers lose overflowing ones.
@@ -53,10 +56,12 @@ def span_features(
     offsets = fields.pop("offset_mapping")
     sides = encoded.sequence_ids()
     if 1 not in sides:
-        raise ValueError(f"The context {context[:40]!r} has no tokens. Leave this row out.")
+        message = later("The context {context!r} has no tokens. Leave this row out.")
+        raise ValueError(say(message, context=context[:40]))
     passage = range(sides.index(1), len(sides) - sides[::-1].index(1))
     if len(passage) == len(sides):
-        raise ValueError("The question is empty, so no token can stand for 'no answer'. Pass one.")
+        message = later("The question is empty, so no token can stand for 'no answer'. Pass one.")
+        raise ValueError(say(message))
     windows = _windows(passage, len(sides) - len(passage), max_length, stride)
     best = _max_context_windows(windows)
 
@@ -90,21 +95,24 @@ def span_features(
 
 def _require_texts(tokenizer: Any, question: Any, context: Any) -> None:
     if not getattr(tokenizer, "is_fast", False):
-        raise ValueError(
-            f"span_features needs a fast transformers tokenizer, which gives offsets, and got "
-            f"{type(tokenizer).__name__}. Load one with AutoTokenizer.from_pretrained(name)."
+        message = later(
+            "span_features needs a fast transformers tokenizer, which gives offsets, and got "
+            "{type}. Load one with AutoTokenizer.from_pretrained(name)."
         )
+        raise ValueError(say(message, type=type(tokenizer).__name__))
     for name, text in (("question", question), ("context", context)):
         if not isinstance(text, str):
-            raise ValueError(
-                f"{name} must be one string, not {type(text).__name__}. "
+            message = later(
+                "{name} must be one string, not {type}. "
                 "For a batch, call span_features once for each question."
             )
+            raise ValueError(say(message, name=name, type=type(text).__name__))
         if half := re.search(r"[\ud800-\udfff]", text):
-            raise ValueError(
-                f"{name}[{half.start()}] is {half[0]!r}, half of a character, as in an emoji that "
+            message = later(
+                "{name}[{index}] is {half!r}, half of a character, as in an emoji that "
                 "was cut in two. Replace it with one other character, so that no range moves."
             )
+            raise ValueError(say(message, name=name, index=half.start(), half=half[0]))
 
 
 def _count(name: str, value: Any) -> int:
@@ -113,36 +121,43 @@ def _count(name: str, value: Any) -> int:
             return number
     except TypeError:
         pass
-    raise ValueError(f"{name} counts tokens, so it cannot be {value!r}. Pass a whole number.")
+    message = later("{name} counts tokens, so it cannot be {value!r}. Pass a whole number.")
+    raise ValueError(say(message, name=name, value=value))
 
 
 def _characters(name: str, pair: Any, context: str) -> tuple[int, int]:
     try:
         start, end = map(operator.index, pair)
     except (TypeError, ValueError):
-        raise ValueError(
-            f"{name} is {pair!r}, but it must be two whole numbers, (start, end), such that "
+        message = later(
+            "{name} is {pair!r}, but it must be two whole numbers, (start, end), such that "
             "context[start:end] is its text. history is a list of such pairs."
-        ) from None
-    if not 0 <= start < end <= len(context):
-        raise ValueError(
-            f"{name} is ({start}, {end}), but a range of this context needs 0 <= start < end <= "
-            f"{len(context)}. Count characters, and leave it out if there is no answer."
         )
+        raise ValueError(say(message, name=name, pair=pair)) from None
+    if not 0 <= start < end <= len(context):
+        message = later(
+            "{name} is ({start}, {end}), but a range of this context needs 0 <= start < end <= "
+            "{length}. Count characters, and leave it out if there is no answer."
+        )
+        raise ValueError(say(message, name=name, start=start, end=end, length=len(context)))
     return start, end
 
 
 def _windows(passage: range, others: int, max_length: int, stride: int) -> list[range]:
     room = max_length - others
     if room < 1:
-        raise ValueError(
-            f"The question and special tokens take {others} tokens, so max_length={max_length} "
+        message = later(
+            "The question and special tokens take {count} tokens, so max_length={max_length} "
             "leaves no room for the context. Raise max_length, or shorten the question."
         )
+        raise ValueError(say(message, count=others, max_length=max_length))
     if stride >= room:
+        message = later(
+            "stride={stride} is the overlap between windows, but max_length={max_length} leaves "
+            "room for {room} tokens of context. The largest stride that fits is {largest}."
+        )
         raise ValueError(
-            f"stride={stride} is the overlap between windows, but max_length={max_length} leaves "
-            f"room for {room} tokens of context. The largest stride that fits is {room - 1}."
+            say(message, stride=stride, max_length=max_length, room=room, largest=room - 1)
         )
     starts = range(0, max(len(passage) - stride, 1), room - stride)
     return [passage[start : start + room] for start in starts]
@@ -200,10 +215,11 @@ def _answer_tokens(
 ) -> range:
     if tokens := _tokens_of(characters, visible):
         return tokens
-    raise ValueError(
-        f"The answer {characters} is {context[slice(*characters)][:40]!r}, which yields no token. "
+    message = later(
+        "The answer {characters} is {text!r}, which yields no token. "
         "Check that its range was counted on this very context."
     )
+    raise ValueError(say(message, characters=characters, text=context[slice(*characters)][:40]))
 
 
 def _holds(window: range, target: range) -> bool:
@@ -214,10 +230,19 @@ def _warn_unless_held(target: range, windows: list[range], answer: Sequence[int]
     if any(_holds(window, target) for window in windows):
         return
     extra = len(target) - len(windows[0])
-    fix = f"Raise max_length by {extra} or more, and set" if extra > 0 else "Set"
-    warnings.warn(
-        f"No window holds all {len(target)} tokens of the answer at characters {answer[0]} to "
-        f"{answer[1]}, so every window is labelled 'no answer'. {fix} stride={len(target) - 1}; "
-        "or leave this question out of training.",
-        stacklevel=3,
+    if extra > 0:
+        advice = later(
+            "Raise max_length by {extra} or more, and set stride={stride}; or leave this question "
+            "out of training."
+        )
+    else:
+        advice = later("Set stride={stride}; or leave this question out of training.")
+    problem = say(
+        "No window holds all {count} tokens of the answer at characters {start} to {end}, so every "
+        "window is labelled 'no answer'.",
+        count=len(target),
+        start=answer[0],
+        end=answer[1],
     )
+    fix = say(advice, extra=extra, stride=len(target) - 1)
+    warnings.warn(sentences(problem, fix), stacklevel=3)

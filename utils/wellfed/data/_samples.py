@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from wellfed._language import later, say
 from wellfed._paths import COURSE
 from wellfed.data import _snownlp
 
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 
 _DATA = COURSE / "data"
 
-FASHION_CLASSES = (
+FASHION_CLASSES = (  # not a message
     "T-shirt/top", "Trouser", "Pullover", "Dress", "Coat",
     "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot",
 )  # fmt: skip
@@ -29,7 +30,8 @@ def fashion(split: str = "train") -> tuple[np.ndarray, np.ndarray]:
     ((500, 28, 28), 'Ankle boot')
     """
     if split not in ("train", "test"):
-        raise ValueError(f"fashion() has no split {split!r}. Pass 'train' or 'test'.")
+        message = later("fashion() has no split {split!r}. Pass 'train' or 'test'.")
+        raise ValueError(say(message, split=split))
     with np.load(_DATA / f"fashion_{split}.npz") as arrays:
         return arrays["images"], arrays["labels"].astype(np.int64)
 

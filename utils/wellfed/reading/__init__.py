@@ -6,6 +6,7 @@ from pathlib import Path
 
 from datasets import Dataset
 
+from wellfed._language import later, say, sentences
 from wellfed.reading import _columns, _delimited, _examples, _formats
 from wellfed.reading._table import Table
 
@@ -34,28 +35,31 @@ def read_examples(
     file = Path(path).expanduser()
     wanted = {"text": text, "label": label}
     if not all(isinstance(name, str | int | None) for name in wanted.values()):
-        raise ValueError("text= and label= each take one column: a name, or a position from 0.")
+        message = later("text= and label= each take one column: a name, or a position from 0.")
+        raise ValueError(say(message))
     if not file.is_file():
-        raise FileNotFoundError(
-            f"There is no file at {file.absolute()}. Give the path of one table on this machine; "
+        message = later(
+            "There is no file at {path}. Give the path of one table on this machine; "
             "in Colab, upload it first."
         )
+        raise FileNotFoundError(say(message, path=file.absolute()))
     notes: list[str] = []
     try:
         table = _formats.read(file, encoding, wanted, notes)
         start, text_at, label_at = _locate(table, wanted, notes)
         examples = _examples.collect(table, start, text_at, label_at, notes)
     except ValueError as error:
-        raise ValueError(" ".join([f"Cannot read {file.name}: {error}", *notes])) from None
+        problem = say("Cannot read {file}: {reason}", file=file.name, reason=error)
+        raise ValueError(sentences(problem, *notes)) from None
     if notes:
-        warnings.warn(" ".join([f"{file.name}:", *notes]), stacklevel=2)
+        warnings.warn(say("{file}: {notes}", file=file.name, notes=sentences(*notes)), stacklevel=2)
     return examples
 
 
 def _locate(table: Table, wanted: _columns.Wanted, notes: list[str]) -> tuple[int, int, int]:
     """Return the first row of examples, the column of texts and the column of labels."""
     if not table.rows:
-        raise ValueError("every cell is empty. Save or download it again.")
+        raise ValueError(say("every cell is empty. Save or download it again."))
     header = 0 if table.has_header else _columns.named_header(table.rows, wanted)
     top = _columns.first_full_row(table.rows) if header is None else header
     if table.separator:
@@ -67,10 +71,10 @@ def _locate(table: Table, wanted: _columns.Wanted, notes: list[str]) -> tuple[in
         start = top
     elif header is None:
         place = table.where([top])
-        notes.append(f"It took {place} for the header.")
+        notes.append(say("It took {place} for the header.", place=place))
     if top:
         places = table.where(range(top))
-        notes.append(f"Left out {places}: above the table.")
+        notes.append(say("Left out {places}: above the table.", places=places))
     if table.separator:
         _delimited.require_unsplit_rows(table, top, text, label)
         _delimited.require_unmerged_rows(table, top, start, label)

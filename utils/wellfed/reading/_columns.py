@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from statistics import fmean, mode
 
+from wellfed._language import later, say
 from wellfed.reading import _labels, _quote
 from wellfed.reading._table import Row, Table, as_text
 
@@ -14,7 +15,7 @@ HEAD_CELLS = 100_000  # or fewer, once they hold this many cells.
 SAMPLE = 1000  # The rows by which a column's content is judged.
 
 # For each role, patterns from the surest down. Only the first that any column fits is used.
-_NAMES = {
+_NAMES = {  # not a message
     "text": (
         "text|文本",
         r"(?!label )(\w+ ){0,2}(text|review|sentence|comment|content|tweet|message|body|feedback)s?"
@@ -116,15 +117,20 @@ def choose(table: Table, top: int, wanted: Wanted, notes: list[str]) -> tuple[in
         raise ValueError(_why_not_plain(names, text, label))
     text, label = guess
     text_name, label_name = _name(names, text), _name(names, label)
-    notes.append(
-        f"Going by their content, it read text={text}, label={label}: the texts from the column "
-        f"that starts with {text_name}, and the labels from the one that starts with {label_name}."
+    message = later(
+        "Going by their content, it read text={text}, label={label}: the texts from the column "
+        "that starts with {text_name}, and the labels from the one that starts with {label_name}."
     )
+    notes.append(say(message, text=text, label=label, text_name=text_name, label_name=label_name))
     return guess
 
 
 def _name(names: Row, column: int) -> str:
     return _quote.short(as_text(names.get(column, "")))
+
+
+def _name_and_position(names: Row, column: int) -> str:
+    return say("{name} (position {position})", name=_name(names, column), position=column)
 
 
 def _listed(names: Row) -> str:
@@ -134,37 +140,40 @@ def _listed(names: Row) -> str:
 def _one_column(table: Table, names: Row, role: str, wanted: str | int | None) -> int | None:
     columns = [at for at in matches(names, role, wanted) if 0 <= at < table.width]
     if len(columns) > 1:
-        options = _quote.some([f"{_name(names, at)} (position {at})" for at in columns])
-        raise ValueError(
-            f"the column for {role}= could be {options}. Pass {role}= a name or a position."
+        options = _quote.some([_name_and_position(names, at) for at in columns])
+        message = later(
+            "the column for {role}= could be {options}. Pass {role}= a name or a position."
         )
+        raise ValueError(say(message, role=role, options=options))
     if not columns and wanted is not None:
-        listed = _listed(names)
-        raise ValueError(f"{role}={wanted!r} is not a column. The top row has {listed}.")
+        message = later("{role}={wanted!r} is not a column. The top row has {names}.")
+        raise ValueError(say(message, role=role, wanted=wanted, names=_listed(names)))
     return columns[0] if columns else None
 
 
 def _why_not_plain(names: Row, text: int | None, label: int | None) -> str:
-    listed = _listed(names)
-    if len(names) == 1 and re.search(r"\w([,;]|\\t) ?\w", listed):
-        return (
-            f"each row is a single cell, such as {listed}. Give the labels a column of their own. "
+    top_row = _listed(names)
+    if len(names) == 1 and re.search(r"\w([,;]|\\t) ?\w", top_row):
+        message = later(
+            "each row is a single cell, such as {names}. Give the labels a column of their own. "
             "If they are in that cell, split it with a spreadsheet's Text to Columns."
         )
-    if text is None and label is not None:
-        return (
-            f"it is not plain which column holds the text. The top row has {listed}. "
+    elif text is None and label is not None:
+        message = later(
+            "it is not plain which column holds the text. The top row has {names}. "
             "Pass text= a name, or a position from 0."
         )
-    if label is None and text is not None:
-        return (
-            f"it is not plain which column holds the label. The top row has {listed}. "
+    elif label is None and text is not None:
+        message = later(
+            "it is not plain which column holds the label. The top row has {names}. "
             "Pass label= a name, or a position from 0."
         )
-    return (
-        f"it is not plain which column holds the text and which the label. The top row has "
-        f"{listed}. Pass text= and label= a name, or a position from 0."
-    )
+    else:
+        message = later(
+            "it is not plain which column holds the text and which the label. The top row has "
+            "{names}. Pass text= and label= a name, or a position from 0."
+        )
+    return say(message, names=top_row)
 
 
 def _by_column(rows: list[Row]) -> dict[int, list[object]]:
@@ -186,10 +195,11 @@ def _require_likely_text(names: Row, rows: list[Row], text: int, label: int) -> 
         sentences = set(filter(_is_sentence, cells))
         if len(sentences) > max(2, 0.7 * len(cells)):
             chosen, other = _name(names, text), _name(names, at)
-            raise ValueError(
-                f"the column {chosen} holds no sentences, and {other} (position {at}) does. "
+            message = later(
+                "the column {chosen} holds no sentences, and {other} (position {position}) does. "
                 "Pass text= and label= a name or a position."
             )
+            raise ValueError(say(message, chosen=chosen, other=other, position=at))
 
 
 def _is_sentence(cell: object) -> bool:

@@ -7,13 +7,16 @@ from collections import Counter
 from itertools import islice
 from typing import Any
 
+from wellfed._language import later, say
 from wellfed.reading import _columns, _quote
 from wellfed.reading._table import Table, filled
 
 MOST_CELLS_IN_A_ROW = 100_000
 _SEPARATORS = "\t;,|，；"
 _LINE_END = re.compile(r"\r\n?|\n")
-_QUOTE_FIX = 'Quote the whole text, with no space outside, and double inner quotes: "a ""b"" c".'
+_QUOTE_FIX = later(
+    'Quote the whole text, with no space outside, and double inner quotes: "a ""b"" c".'
+)
 
 
 class _OpenQuote(ValueError):
@@ -77,9 +80,8 @@ def _parse(text: str, separator: str, **dialect: Any) -> Table:
                 table.lengths.append(len(cells))
             line = reader.line_num + 1
     except csv.Error:
-        raise _OpenQuote(
-            f"line {line} opens a quote that does not close with its cell. {_QUOTE_FIX}"
-        ) from None
+        message = later("line {line} opens a quote that does not close with its cell. {fix}")
+        raise _OpenQuote(say(message, line=line, fix=say(_QUOTE_FIX))) from None
     table.width = max(table.lengths, default=0)
     return table
 
@@ -87,10 +89,11 @@ def _parse(text: str, separator: str, **dialect: Any) -> Table:
 def _require_narrow(cells: list[str], line: int) -> None:
     count = len(cells) - cells.count("")
     if count > MOST_CELLS_IN_A_ROW:
-        raise ValueError(
-            f"line {line} has {count:,} cells, and the limit is {MOST_CELLS_IN_A_ROW:,}. Put each "
+        message = later(
+            "line {line} has {count:,} cells, and the limit is {limit:,}. Put each "
             "example on a line of its own, and quote any text that holds the separator."
         )
+        raise ValueError(say(message, line=line, count=count, limit=MOST_CELLS_IN_A_ROW))
 
 
 def _is_unquoted(text: str, separator: str) -> bool:
@@ -148,9 +151,13 @@ def require_unsplit_rows(table: Table, top: int, text: int, label: int) -> None:
         has_moved = has_lone_label or label < text < last_filled
         if last_filled >= width or (are_few and has_moved):
             line, count, separator = table.places[at], table.lengths[at], table.separator
+            fix = say(_QUOTE_FIX)
+            message = later(
+                "line {line} has {count} cells, and the top row has {width}. Does its text hold "
+                "{separator!r}? {fix}"
+            )
             raise ValueError(
-                f"line {line} has {count} cells, and the top row has {width}. Does its text hold "
-                f"{separator!r}? {_QUOTE_FIX}"
+                say(message, line=line, count=count, width=width, separator=separator, fix=fix)
             )
 
 
@@ -159,11 +166,12 @@ def note_uneven_rows(table: Table, top: int, text: int, label: int, notes: list[
     if doubtful := _uneven_rows(table, top, text, label):
         places, first = table.where(doubtful), table.rows[doubtful[0]]
         first_text, first_label = _quote.short(first[text]), _quote.short(first[label])
-        notes.append(
-            f"Check {places}: kept, but the lines differ in their number of cells, as happens when "
+        message = later(
+            "Check {places}: kept, but the lines differ in their number of cells, as happens when "
             "a text holds an unquoted separator or line break. The first was read as the text "
-            f"{first_text} with the label {first_label}."
+            "{text} with the label {label}."
         )
+        notes.append(say(message, places=places, text=first_text, label=first_label))
 
 
 def _uneven_rows(table: Table, top: int, text: int, label: int) -> list[int]:
@@ -206,7 +214,8 @@ def require_unmerged_rows(table: Table, top: int, start: int, label: int) -> Non
         lines = [part for part in _LINE_END.split(joined) if part.strip()]
         count = len(lines)
         if count > 1 and all(map(looks_like_a_row, lines)):
-            raise ValueError(
-                f"a quote on line {line} joins {count} lines that each look like a row. "
-                f"{_QUOTE_FIX} If they are one text, save the table as XLSX or JSON Lines."
+            message = later(
+                "a quote on line {line} joins {count} lines that each look like a row. "
+                "{fix} If they are one text, save the table as XLSX or JSON Lines."
             )
+            raise ValueError(say(message, line=line, count=count, fix=say(_QUOTE_FIX)))

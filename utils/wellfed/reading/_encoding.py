@@ -4,6 +4,7 @@ import re
 
 from charset_normalizer import from_bytes
 
+from wellfed._language import later, say
 from wellfed.reading import _quote
 
 _SUPPORTED = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "cp950", "cp1252"]
@@ -16,9 +17,10 @@ def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
     if encoding or is_utf8:
         text = _decode_as(data, encoding or "utf-8")
         if encoding and is_utf8 and not data.isascii() and text != _decode_as(data, "utf-8"):
-            notes.append(
-                f"The file looks like UTF-8, which encoding={encoding!r} turns into other text."
+            message = later(
+                "The file looks like UTF-8, which encoding={encoding!r} turns into other text."
             )
+            notes.append(say(message, encoding=encoding))
         return text
 
     # The default of 5 samples often misses the only foreign line of a table.
@@ -28,10 +30,11 @@ def decode(data: bytes, encoding: str | None, notes: list[str]) -> str:
     text = _decode_as(data, guess.encoding)
     if guess.encoding != "utf_8" and not guess.bom:
         name, line = guess.encoding, _telling_line(text)
-        notes.append(
-            f'It guessed encoding="{name}", and read a line as {line}. If that is wrong, save the '
+        message = later(
+            'It guessed encoding="{name}", and read a line as {line}. If that is wrong, save the '
             "file as UTF-8, or pass encoding=."
         )
+        notes.append(say(message, name=name, line=line))
     return text
 
 
@@ -47,13 +50,15 @@ def _decode_as(data: bytes, encoding: str) -> str:
     try:
         return data.decode(encoding).lstrip("\ufeff")
     except LookupError:
-        raise ValueError(f'{encoding!r} is not an encoding. Try encoding="utf-8".') from None
+        message = later('{encoding!r} is not an encoding. Try encoding="utf-8".')
+        raise ValueError(say(message, encoding=encoding)) from None
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise ValueError(
-            f"line {line} is not valid {encoding}. Retype it, save the file as UTF-8, or pass "
+        message = later(
+            "line {line} is not valid {encoding}. Retype it, save the file as UTF-8, or pass "
             "encoding= the one that it was saved in."
-        ) from None
+        )
+        raise ValueError(say(message, line=line, encoding=encoding)) from None
 
 
 def _telling_line(text: str) -> str:

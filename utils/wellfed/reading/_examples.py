@@ -9,25 +9,32 @@ import numpy as np
 import pandas as pd
 from datasets import ClassLabel, Dataset, Features, Value
 
+from wellfed._language import later, say
 from wellfed.reading import _columns, _labels, _quote
 from wellfed.reading._table import NESTED, Table, as_text
 
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|count|合计|总计|合計|總計)\s*[:：]?")
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _LEFT_OUT = {
-    "no-text": "Left out {places}: no text.",
-    "half-character": "Left out {places}: half of a character, which is not valid Unicode.",
-    "no-label": "Left out {places}: no label.",
-    "header-again": "Left out {places}: the header again.",
-    "total": "Left out {places}: a total.",
-    "header": "Left out {places}: a header.",
-    "odd-label": "Left out {places}: a lone label, a word among numbers or a number among words.",
+    "no-text": later("Left out {places}: no text."),
+    "half-character": later("Left out {places}: half of a character, which is not valid Unicode."),
+    "no-label": later("Left out {places}: no label."),
+    "header-again": later("Left out {places}: the header again."),
+    "total": later("Left out {places}: a total."),
+    "header": later("Left out {places}: a header."),
+    "odd-label": later(
+        "Left out {places}: a lone label, a word among numbers or a number among words."
+    ),
 }
 _NOT_ONE_VALUE = {
-    "text": "the text in {place} is not one value: {start}. Give each row one text, or pass text= "
-    "another column.",
-    "label": "the label in {place} is not one value: {start}. Give each row one label, or pass "
-    "label= another column.",
+    "text": later(
+        "the text in {place} is not one value: {start}. Give each row one text, or pass text= "
+        "another column."
+    ),
+    "label": later(
+        "the label in {place} is not one value: {start}. Give each row one label, or pass "
+        "label= another column."
+    ),
 }
 
 
@@ -43,7 +50,7 @@ class _Rows:
 
     def leave_out(self, reason: str, rows: list[int]) -> None:
         if rows:
-            self.notes.append(_LEFT_OUT[reason].format(places=self.table.where(rows)))
+            self.notes.append(say(_LEFT_OUT[reason], places=self.table.where(rows)))
             gone = set(rows)
             self.kept = [row for row in self.kept if row not in gone]
 
@@ -69,7 +76,8 @@ def collect(table: Table, start: int, text: int, label: int, notes: list[str]) -
         rows.leave_out("header-again", _copies_of(rows, start - 1))
     _judge_lone_labels(rows)
     if not rows.kept:
-        raise ValueError("no row has both a text and a label. Check the file, text= and label=.")
+        message = later("no row has both a text and a label. Check the file, text= and label=.")
+        raise ValueError(say(message))
 
     labels = rows.kept_labels()
     names, ids = _labels.classes(Counter(labels))
@@ -92,7 +100,7 @@ def _one_value(table: Table, row: int, cell: Any, role: str) -> str:
         cell = cell[0] if len(cell) else None
     if isinstance(cell, NESTED):
         place, start = table.where([row]), as_text(cell)[:40]
-        raise ValueError(_NOT_ONE_VALUE[role].format(place=place, start=start))
+        raise ValueError(say(_NOT_ONE_VALUE[role], place=place, start=start))
     text = "" if pd.isna(cell) else str(cell)
     return "" if text.isspace() else text
 
@@ -125,7 +133,8 @@ def _judge_lone_labels(rows: _Rows) -> None:
     words = [name for name in common if not _labels.is_number(name)]
     if 0 < len(words) < len(common):
         word = _quote.short(words[0])
-        rows.notes.append(f"Check the labels: some are numbers, and some are not, such as {word}.")
+        message = later("Check the labels: some are numbers, and some are not, such as {word}.")
+        rows.notes.append(say(message, word=word))
     elif common:
         are_numbers = not words
         odd = {label for label in lone if _labels.is_number(names[ids[label]]) != are_numbers}
@@ -136,7 +145,8 @@ def _judge_lone_labels(rows: _Rows) -> None:
     has_a_tail = any(rows.labels[row].startswith(" ") for row in doubtful)
     if has_a_tail or len(doubtful) >= 5 or (doubtful and max(sizes.values()) >= 3):
         places, label = rows.table.where(doubtful), _quote.short(rows.labels[doubtful[0]])
-        rows.notes.append(f"Check {places}: kept, but no other row has the label, such as {label}.")
+        message = later("Check {places}: kept, but no other row has the label, such as {label}.")
+        rows.notes.append(say(message, places=places, label=label))
 
 
 def _is_header(rows: _Rows, row: int) -> bool:
@@ -145,8 +155,9 @@ def _is_header(rows: _Rows, row: int) -> bool:
         return False
     if not _columns.matches({1: rows.labels[row]}, "label"):
         place = rows.table.where([row])
-        raise ValueError(
-            f"{place} is a second header, with the columns in another order. Put all the rows in "
+        message = later(
+            "{place} is a second header, with the columns in another order. Put all the rows in "
             "one order."
         )
+        raise ValueError(say(message, place=place))
     return True

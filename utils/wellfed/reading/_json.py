@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from wellfed._language import later, say
 from wellfed.reading import _quote
 from wellfed.reading._table import Table, filled
 
@@ -35,16 +36,20 @@ def _values(text: str) -> tuple[list[Any], list[int]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            raise ValueError(
-                f"line {error.lineno} is not valid JSON at character {error.colno} ({error.msg}). "
+            message = later(
+                "line {line} is not valid JSON at character {column} ({reason}). "
                 "Mend it, or the line above. JSON has double quotes, no comments, and no comma "
                 "after a last item."
+            )
+            raise ValueError(
+                say(message, line=error.lineno, column=error.colno, reason=error.msg)
             ) from None
         except RecursionError:
-            raise ValueError(
-                f"the JSON that starts on line {line} is nested too deeply. Save flat records, "
-                'like {"text": "...", "label": "..."}.'
-            ) from None
+            message = later(
+                "the JSON that starts on line {line} is nested too deeply. Save flat records, "
+                'like {{"text": "...", "label": "..."}}.'
+            )
+            raise ValueError(say(message, line=line)) from None
         values.append(value)
         lines.append(line)
     return values, lines
@@ -65,7 +70,8 @@ def _records(value: Any) -> list[Any]:
     tables = [name for name, part in value.items() if _is_list_of_records(part)]
     if len(tables) > 1:
         names = _quote.some([_quote.short(name) for name in tables])
-        raise ValueError(f"it holds the tables {names}. Save each in a file of its own.")
+        message = later("it holds the tables {names}. Save each in a file of its own.")
+        raise ValueError(say(message, names=names))
     if tables:
         return value[tables[0]]
     if all(isinstance(part, dict) for part in value.values()):
@@ -87,8 +93,9 @@ def _from_keyed_columns(columns: dict[str, dict[str, Any]]) -> list[Any]:
 def _from_listed_columns(columns: dict[str, list[Any]]) -> list[Any]:
     sizes = sorted({len(column) for column in columns.values()})
     if len(sizes) > 1:
-        listed = _quote.some([str(size) for size in sizes])
-        raise ValueError(f"its lists have [{listed}] items. Give each text one label.")
+        counts = _quote.some([str(size) for size in sizes])
+        message = later("its lists have [{counts}] items. Give each text one label.")
+        raise ValueError(say(message, counts=counts))
     rows = zip(*columns.values(), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
@@ -103,7 +110,8 @@ def _table(records: list[Any], places: Sequence[int], unit: str) -> Table:
     for place, record in zip(places, records, strict=True):
         if not isinstance(record, dict):
             where = Table(unit, places=[place]).where([0])
-            raise ValueError(f'{where} is not like {{"text": "...", "label": "..."}}.')
+            message = later('{place} is not like {{"text": "...", "label": "..."}}.')
+            raise ValueError(say(message, place=where))
     names, positions = _columns(records)
     table = Table.with_header(names, unit)
     for place, record in zip(places, records, strict=True):

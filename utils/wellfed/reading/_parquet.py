@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import compute, parquet
 
+from wellfed._language import later, say
 from wellfed.reading import _limits, _quote
 from wellfed.reading._table import Table, filled
 
@@ -87,10 +88,11 @@ def _size_in_batches(file: Any, group: int, column: int) -> int:
     is_list = file.schema.column(column).max_repetition_level > 0
     if is_list and chunk.num_values * longest > _limits.LIMIT:
         name = _quote.short(chunk.path_in_schema)
-        raise ValueError(
-            f"the lists in {name} are packed so that their size cannot be told before they "
+        message = later(
+            "the lists in {name} are packed so that their size cannot be told before they "
             "are read. Save the table without that column."
         )
+        raise ValueError(say(message, name=name))
     rows = min(100, max(1, _limits.LIMIT // longest))
     size = 0
     for batch in file.reader.iter_batches(rows, [group], column_indices=[column]):

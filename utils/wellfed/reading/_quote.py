@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from wellfed._language import listed, say
+
 MOST_ITEMS = 10
 
 
@@ -12,6 +14,6 @@ def short(text: str, most: int = 40) -> str:
 
 def some(items: Sequence[str], most: int = MOST_ITEMS) -> str:
     """List the first few items, and count the rest."""
-    first = ", ".join(items[:most])
+    first = listed(items[:most])
     rest = len(items) - most
-    return f"{first} and {rest:,} more" if rest > 0 else first
+    return say("{first} and {rest:,} more", first=first, rest=rest) if rest > 0 else first

@@ -7,12 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from wellfed._language import later, listed, say
 from wellfed.reading import _quote
 
 Row = dict[int, Any]  # The filled cells, by their position from 0.
 NESTED = (list, dict, tuple, bytes, np.ndarray)
-_ONE_PLACE = {"line": "line {numbers}", "row": "row {numbers}", "record": "record {numbers}"}
-_MANY_PLACES = {"line": "lines {numbers}", "row": "rows {numbers}", "record": "records {numbers}"}
+_ONE_PLACE = {
+    "line": later("line {numbers}"),
+    "row": later("row {numbers}"),
+    "record": later("record {numbers}"),
+}
+_MANY_PLACES = {
+    "line": later("lines {numbers}"),
+    "row": later("rows {numbers}"),
+    "record": later("records {numbers}"),
+}
 
 
 @dataclass
@@ -47,11 +56,11 @@ class Table:
         items = []
         for run in runs[: _quote.MOST_ITEMS]:
             items.append(str(run[0]) if run[0] == run[-1] else f"{run[0]}-{run[-1]}")
-        numbers = ", ".join(items)
-        if rest := sum(len(run) for run in runs[_quote.MOST_ITEMS :]):
-            numbers = f"{numbers} and {rest:,} more"
         wording = _ONE_PLACE if len(places) == 1 else _MANY_PLACES
-        return wording[self.unit].format(numbers=numbers)
+        named = say(wording[self.unit], numbers=listed(items))
+        if rest := sum(len(run) for run in runs[_quote.MOST_ITEMS :]):
+            return say("{places} and {rest:,} more", places=named, rest=rest)
+        return named
 
 
 def filled(cells: Iterable[tuple[int, Any]]) -> Row:

@@ -11,6 +11,7 @@ from typing import Any
 from openpyxl import load_workbook
 from openpyxl.worksheet._reader import WorkSheetParser
 
+from wellfed._language import later, say
 from wellfed.reading import _columns, _limits, _quote
 from wellfed.reading._table import Table, filled
 
@@ -30,9 +31,10 @@ def read(path: Path, wanted: _columns.Wanted, notes: list[str]) -> Table:
         except _limits.TooLarge:
             raise
         except ValueError as error:  # openpyxl's own message can quote a cell of any length.
-            raise ValueError("it is damaged. Open it in a spreadsheet, and save it.") from error
+            message = later("it is damaged. Open it in a spreadsheet, and save it.")
+            raise ValueError(say(message)) from error
     if not sheets:
-        raise ValueError("every sheet is empty. Save or download it again.")
+        raise ValueError(say("every sheet is empty. Save or download it again."))
 
     def merit(sheet: Any) -> tuple[bool, bool, int]:
         rows = sheets[sheet].rows
@@ -45,7 +47,8 @@ def read(path: Path, wanted: _columns.Wanted, notes: list[str]) -> Table:
     if len(sheets) > 1:
         name = _quote.short(chosen.title)
         others = _quote.some([_quote.short(sheet.title) for sheet in sheets if sheet is not chosen])
-        notes.append(f"It read the sheet {name}, and left out {others}.")
+        message = later("It read the sheet {name}, and left out {others}.")
+        notes.append(say(message, name=name, others=others))
     return sheets[chosen]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from ..report import Report
 from . import _notes as notes
@@ -46,7 +46,7 @@ def audit(
     """
     for name, value in (("epochs", epochs), ("max_batches", max_batches)):
         if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < 1:
-            message = "{name} must be an integer, 1 or more, not {value!r}."
+            message = later("{name} must be an integer, 1 or more, not {value!r}.")
             raise ValueError(say(message, name=name, value=value))
     if key is not None and not callable(key):
         raise TypeError(say('key must be a function, such as lambda batch: batch["id"].'))
@@ -54,7 +54,8 @@ def audit(
     reader = Reader(key, _label_fields(labels))
     trained, held = Source("train"), Source("validation")
     pipelines = [(trained, train)] + ([] if validation is None else [(held, validation)])
-    with tqdm(desc="audit", unit=" batches", delay=_QUIET_SECONDS, leave=False) as progress:
+    unit = say(" batches")
+    with tqdm(desc="audit", unit=unit, delay=_QUIET_SECONDS, leave=False) as progress:
         for number in range(1, epochs + 1):
             for source, pipeline in pipelines:
                 if source.stop:
@@ -89,7 +90,7 @@ def _label_fields(labels: Any) -> list[int | str] | None:
         return None
     fields = list(labels) if isinstance(labels, list | tuple) else [labels]
     if any(isinstance(field, bool) or not isinstance(field, int | str) for field in fields):
-        message = (
+        message = later(
             "labels must be a field's name or position, such as 'sentiment' or 0, or a list of "
             "these. Pass [] if there are no labels."
         )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from wellfed._language import say
+from wellfed._language import later, listed, say
 
 from ._fields import (
     LABEL_NAMES,
@@ -75,8 +75,8 @@ def _told(paths: list[Path], told: list[Any]) -> list[Path]:
         else:
             found = [path for path in paths if wanted in path or wanted == name_of(path)]
         if not found:
-            message = "labels={wanted!r} matches no field. The batch has {fields}."
-            raise ValueError(say(message, wanted=wanted, fields=", ".join(map(name_of, paths))))
+            message = later("labels={wanted!r} matches no field. The batch has {fields}.")
+            raise ValueError(say(message, wanted=wanted, fields=listed(map(name_of, paths))))
         labels += found
     return list(dict.fromkeys(labels))
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wellfed._language import say
+from wellfed._language import later, listed, say
 
 from ._epoch import Epoch
 from ._fields import Path, name_of
 from ._rows import Reader
 from ._source import Source
-from ._value_rules import class_rows, listed, ranges
+from ._value_rules import class_list, class_rows, ranges
 
 _MOST_RANGES = 2
 _MOST_NAMED = 3
@@ -37,7 +37,7 @@ def _rows(train: Source, held: Source) -> str:
     first = train.epochs[0]
     facts = {"rows": len(first), "different": len(np.unique(first.ids))}
     if held.epochs:
-        message = (
+        message = later(
             "The rows of an epoch number {rows:,} in training ({different:,} different), and "
             "{held:,} in validation."
         )
@@ -54,13 +54,15 @@ def _labels(train: Source, held: Source) -> Iterator[str]:
         if len(paths) == 1 and _has_range(first, paths[0]):
             yield _range(paths[0], train, held)
         return
-    facts = {"fields": _names(paths), "classes": listed(rows)}
+    facts = {"fields": _names(paths), "classes": class_list(rows)}
     held_rows = class_rows(held.epochs[0], paths[0]) if held.epochs else None
     if not held_rows or held_rows.keys() <= rows.keys():
-        message = "The labels are {fields}, with the values {classes}."
+        message = later("The labels are {fields}, with the values {classes}.")
     else:
-        message = "The labels are {fields}, with {classes} in training. Only validation has {new}."
-        facts["new"] = listed(held_rows.keys() - rows.keys())
+        message = later(
+            "The labels are {fields}, with {classes} in training. Only validation has {new}."
+        )
+        facts["new"] = class_list(held_rows.keys() - rows.keys())
     yield say(message, **facts)
 
 
@@ -73,7 +75,7 @@ def _range(path: Path, train: Source, held: Source) -> str:
     other = held.epochs[0].values.get(path) if held.epochs else None
     if other is None or other.low > other.high:
         return say("{field} runs from {low} to {high}.", field=name_of(path), **ranges(values))
-    message = (
+    message = later(
         "{field} runs from {low} to {high} in training, and from {held_low} to {held_high} in "
         "validation."
     )
@@ -81,7 +83,7 @@ def _range(path: Path, train: Source, held: Source) -> str:
 
 
 def _names(paths: list[Path]) -> str:
-    names = ", ".join(map(name_of, paths[:_MOST_NAMED]))
+    names = listed(map(name_of, paths[:_MOST_NAMED]))
     if len(paths) <= _MOST_NAMED:
         return names
     return say("{names} and {count} more", names=names, count=len(paths) - _MOST_NAMED)
@@ -104,10 +106,10 @@ def _about_fields(epoch: Epoch, reader: Reader) -> Iterator[str]:
     if not layout.labels and reader.told is None:
         yield say("No labels were found. If a field holds them, name it with labels=.")
     elif layout.labels and not layout.sure:
-        message = "That {fields} holds the labels is a guess. If it is wrong, pass labels=."
+        message = later("That {fields} holds the labels is a guess. If it is wrong, pass labels=.")
         yield say(message, fields=_names(layout.labels))
     if reader.loose:
-        message = "There is no item for each row in {fields}, so those values were not read."
+        message = later("There is no item for each row in {fields}, so those values were not read.")
         yield say(message, fields=_names(sorted(reader.loose, key=name_of)))
     unread = [x for x in layout.inputs if x in epoch.values and not epoch.values[x].rows]
     if unread:
@@ -117,11 +119,11 @@ def _about_fields(epoch: Epoch, reader: Reader) -> Iterator[str]:
 
 
 def _about_training(train: Source, held: Source, reader: Reader, augmented: bool) -> Iterator[str]:
-    first, *later = train.epochs
+    first, *others = train.epochs
     has_transform = getattr(train.whole_dataset, "transform", None) is not None
-    if not later:
+    if not others:
         yield say("One epoch was read, so order, augmentation and drift were not judged.")
-    elif reader.key is None and np.mean(np.isin(later[0].ids, first.ids)) < 0.5:
+    elif reader.key is None and np.mean(np.isin(others[0].ids, first.ids)) < 0.5:
         yield say(
             "Most training rows are new in epoch 2, so repeats, drift and leaks can hide. Pass key."
         )
@@ -130,13 +132,13 @@ def _about_training(train: Source, held: Source, reader: Reader, augmented: bool
             "Both splits share one dataset and its transform. If training should be augmented, "
             "pass augmented=True."
         )
-    if later and _only_pictures_change(first, later[0]):
+    if others and _only_pictures_change(first, others[0]):
         yield say(
             "The pictures change between epochs, but their masks never do. Whether they still "
             "match was not judged: a flip or a crop must move both."
         )
     if train.ranks > 1:
-        message = (
+        message = later(
             "One rank of {ranks} was read, so rows that ranks share or miss cannot show. Every "
             "rank must shuffle with the same seed."
         )
@@ -145,18 +147,18 @@ def _about_training(train: Source, held: Source, reader: Reader, augmented: bool
         yield say("The last batch has one row, and whether the model takes that was not judged.")
 
 
-def _only_pictures_change(first: Epoch, later: Epoch) -> bool:
+def _only_pictures_change(first: Epoch, second: Epoch) -> bool:
     has_masks = any(values.masks for values in first.values.values())
-    new_inputs = np.sum(~np.isin(later.inputs, first.inputs))
-    new_labels = np.sum(~np.isin(later.labels, first.labels))
+    new_inputs = np.sum(~np.isin(second.inputs, first.inputs))
+    new_labels = np.sum(~np.isin(second.labels, first.labels))
     return bool(has_masks and new_labels <= first.droppable < new_inputs)
 
 
 def _about_validation(train: Source, held: Source, keyed: bool) -> Iterator[str]:
-    first, *later = held.epochs
+    first, *others = held.epochs
     if not keyed and _forms(train.epochs[0]) != _forms(first):
         yield say("The inputs of the two sides differ in form, so a leak cannot show. Pass key.")
-    for epoch in later[:1]:
+    for epoch in others[:1]:
         is_same = np.array_equal(np.sort(first.ids), np.sort(epoch.ids))
         labels_moved = first.droppable and not np.array_equal(first.labels, epoch.labels)
         if (is_same or labels_moved) and not np.array_equal(first.ids, epoch.ids):

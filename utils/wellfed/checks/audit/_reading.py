@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from wellfed._language import say
+from wellfed._language import later, say
 
 from ..report import Finding
 from . import _faults as faults
@@ -30,12 +30,12 @@ def open_epoch(name: str, pipeline: Any, index: int) -> Any:
     if _is_pipeline(batches):
         return batches
     if is_function:
-        message = (
+        message = later(
             "{name} returned a {type}, not a pipeline. "
             "Give a tf.data.Dataset, a DataLoader, or a list of batches."
         )
     else:
-        message = (
+        message = later(
             "{name} is a {type}, not a pipeline. "
             "Give a tf.data.Dataset, a DataLoader, or a list of batches."
         )

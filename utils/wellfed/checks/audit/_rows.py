@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from wellfed._language import say
+from wellfed._language import later, listed, say
 
 from . import _packs as packs
 from ._fields import (
@@ -150,7 +150,7 @@ def _keys(keys: Any, fields: Fields) -> Column:
     keys = plain(keys)
     sizes = {name_of(path): len(value) for path, value in fields.items()}
     if not is_many(keys) or len(keys) not in sizes.values():
-        message = "key must return one id for each row. The fields' sizes are {sizes}."
+        message = later("key must return one id for each row. The fields' sizes are {sizes}.")
         raise ValueError(say(message, sizes=sizes))
     return column(keys)
 
@@ -162,7 +162,7 @@ def _common_size(fields: Fields) -> int:
             say("{field} has {size}", field=name_of(path), size=len(value))
             for path, value in fields.items()
         ]
-        raise NotABatch("sizes", sizes=", ".join(each))
+        raise NotABatch("sizes", sizes=listed(each))
     return max(different, default=0)
 
 

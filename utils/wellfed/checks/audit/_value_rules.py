@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from wellfed._language import say
+from wellfed._language import listed, say
 
 from .._class_ids import blended_ids
 from .._evidence import number
@@ -338,7 +338,7 @@ def missing_class(train: Source, held: Source, path: Path) -> Finding | None:
         return faults.MISSING_CLASS.found(
             evidence=lacking.name,
             why="renamed" if are_renamed else train.framework,
-            classes=listed(missing),
+            classes=class_list(missing),
             field=name_of(path),
             count=count,
             total=here,
@@ -366,7 +366,7 @@ def stray_label(sides: list[Source], path: Path) -> Finding | None:
                 batch=batch,
                 count=rows[stray],
                 total=rows.total(),
-                classes=listed(rows.keys() - strays),
+                classes=class_list(rows.keys() - strays),
             )
     return None
 
@@ -409,9 +409,9 @@ def _quoted(name: Any) -> str:
     return repr(name) if isinstance(name, str) else number(name)
 
 
-def listed(names: Any) -> str:
+def class_list(names: Any) -> str:
     names = sorted(names, key=lambda name: (isinstance(name, str), name))
-    first = ", ".join(map(_quoted, names[:_MOST_LISTED]))
+    first = listed(map(_quoted, names[:_MOST_LISTED]))
     if len(names) <= _MOST_LISTED:
         return first
     return say("{first} ... {last}", first=first, last=_quoted(names[-1]))
