@@ -289,7 +289,7 @@ round(mean_area(batch_size=1))
 # - [ ] Less than 80
 #   One crowded tile sets the number of slots for fifteen others.
 
-# %%
+# %% draws=["batch size {size}"]
 means = {f"batch size {size}": mean_area(size) for size in (1, 4, 16, 256)}
 wf.show.bars(
     means,

@@ -283,7 +283,7 @@ by_hand = [label(offsets, uncut, answer) for offsets in windows]
 # with a longer answer, and click through the strides. Look for the orange answer in the windows, and
 # count the rows.
 
-# %%
+# %% draws=["The answer is whole in {whole} of {len(features)} windows"]
 role = span_of("Harry Potter's godfather Sirius Black", context)
 frames = {}
 for stride in (0, 4, 8, 12):

@@ -605,7 +605,7 @@ def losses_of(model):
     return losses
 
 
-# %% tags=["slow", "nbval-ignore-output"]
+# %% tags=["slow", "nbval-ignore-output"] draws=["plain BERT", "with the embedding"]
 losses = {"plain BERT": losses_of(new_bert()), "with the embedding": losses_of(HistoryQA())}
 wf.show.curves(losses, x="step", y="loss", title="Only the model that reads the markers can copy")
 
