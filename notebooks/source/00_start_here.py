@@ -45,10 +45,11 @@ from PIL import Image
 # labels, in the same order. This cell only makes that folder, from the Fashion-MNIST dataset, so
 # you need not study it.
 
-# %%
+# %% draws=["wf.data.FASHION_CLASSES"]
 pictures, classes = wf.data.fashion("test")
 rows = np.random.default_rng(864).permutation(500)
-labels = [wf.data.FASHION_CLASSES[classes[row]] for row in rows]
+names = wf.data.FASHION_CLASSES
+labels = [names[classes[row]] for row in rows]
 folder = Path(tempfile.mkdtemp())
 for number, row in enumerate(rows):
     Image.fromarray(pictures[row]).save(folder / f"{number}.png")

@@ -80,7 +80,7 @@ len(whole), len(rows)
 # element. `draw` only makes the pictures, and you need not study it.
 
 
-# %%
+# %% draws=["The same arrays: one element, or four"]
 def draw(datasets, title):
     tiles = {name: [np.hstack(element) for element in data] for name, data in datasets.items()}
     return wf.show.tiles(tiles, color_by=lambda n: "feature" if n > 1 else "label", title=title)
@@ -100,7 +100,7 @@ draw({"from_tensors": whole, "from_tensor_slices": rows}, "The same arrays: one 
 # - [ ] Eight
 #   There are eight numbers in all, and a list might be read as one long row.
 
-# %%
+# %% draws=["A tuple, and a list"]
 from_list = tf.data.Dataset.from_tensor_slices([features, labels])
 draw({"(features, labels)": rows, "[features, labels]": from_list}, "A tuple, and a list")
 
@@ -192,7 +192,7 @@ with wf.raises(ValueError):
 # - [ ] Three pairs, without the feature 40
 #   The labels run out before the features do.
 
-# %%
+# %% draws=["the true rows", "zip, one label lost", "Four features and three labels"]
 feature_stream = tf.data.Dataset.from_tensor_slices(features)
 label_stream = tf.data.Dataset.from_tensor_slices(three_labels)
 zipped = tf.data.Dataset.zip(feature_stream, label_stream)

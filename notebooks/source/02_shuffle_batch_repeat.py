@@ -153,7 +153,7 @@ wf.check("02.1", first_batch_classes)
 # If the rows were stored in random order, it would cost little. Ours come from Fashion-MNIST, with
 # 250 pictures of one class, then 250 of the next.
 
-# %%
+# %% draws=["wf.data.FASHION_CLASSES", "rows 246 to 253", "rows 496 to 503"]
 images, labels = wf.data.fashion()
 names = wf.data.FASHION_CLASSES
 stretches = {"rows 246 to 253": slice(246, 254), "rows 496 to 503": slice(496, 504)}
