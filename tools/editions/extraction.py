@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
+from typing import TypeGuard
 
 from babel.messages.extract import extract_from_file
 
@@ -20,6 +21,7 @@ _SHARED = PACKAGE / "checks/_shared.py"
 KEYWORDS = {"say": (1,), "say_count": (1, 2), "later": (1,), "NotYet": (1,)}
 EXEMPTION = "# not a message"
 _STATUSES = {"Not yet", "Not attempted", "Not checked", "Did not run"}
+_MARKUP = re.compile(r"(?s)<style>.*</style>|</?\w[^<>]*>|[\w-]+:\S[^;]*;")
 _WORDS = re.compile(r"\b[A-Za-z][a-z]+[,.:]? [a-z]+\b")
 
 
@@ -89,7 +91,7 @@ def _declared_in(path: Path) -> Iterator[str]:
 @cache
 def _declared_texts() -> set[str]:
     """All that the findings declare: their sentences, their meanings, and their wordings' names."""
-    texts = set()
+    texts: set[str] = set()
     for path in PACKAGE.rglob("*.py"):
         texts.update(_declared_in(path))
         for fault in _faults_in(path):
@@ -110,20 +112,21 @@ def escapes(source: str, declared: Collection[str] = ()) -> Iterator[tuple[int, 
     tree = ast.parse(source)
     lines = source.splitlines()
     yield from _said_too_early(tree)
-    for node, statement in _strings(tree, tree):
+    for node, statement in (found for top in tree.body for found in _strings(top, top)):
+        text = _text_of(node)
         own_lines = lines[statement.lineno - 1 : statement.end_lineno]
-        is_exempt = node.value in declared or any(EXEMPTION in line for line in own_lines)
-        if _WORDS.search(node.value) and node.value not in _STATUSES and not is_exempt:
-            yield node.lineno, f"pass {node.value[:40]!r} to say(), or mark it `{EXEMPTION}`"
+        is_exempt = text in declared or any(EXEMPTION in line for line in own_lines)
+        if _WORDS.search(_MARKUP.sub("<>", text)) and text not in _STATUSES and not is_exempt:
+            yield node.lineno, f"pass {text[:40]!r} to say(), or mark it `{EXEMPTION}`"
     for call in filter(_is_marking, ast.walk(tree)):
         if not _is_plain(call.args[0]):
             yield call.lineno, "the template must be one literal, or a name that later() marked"
-    for text in (node for node in ast.walk(tree) if isinstance(node, ast.JoinedStr)):
-        if any(map(_is_marking, ast.walk(text))):
-            yield text.lineno, "Babel does not look inside an f-string: call say() before it"
+    for joined in (node for node in ast.walk(tree) if isinstance(node, ast.JoinedStr)):
+        if any(map(_is_marking, ast.walk(joined))):
+            yield joined.lineno, "Babel does not look inside an f-string: call say() before it"
 
 
-def _is_marking(node: ast.AST) -> bool:
+def _is_marking(node: ast.AST) -> TypeGuard[ast.Call]:
     return isinstance(node, ast.Call) and ast.unparse(node.func) in KEYWORDS
 
 
@@ -144,14 +147,20 @@ def _said_too_early(node: ast.AST) -> Iterator[tuple[int, str]]:
         yield from _said_too_early(child)
 
 
-def _strings(node: ast.AST, statement: ast.AST) -> Iterator[tuple[ast.Constant, ast.AST]]:
+def _strings(node: ast.AST, statement: ast.stmt) -> Iterator[tuple[ast.expr, ast.stmt]]:
     """Leave out templates and docstrings, and what only names or matches something."""
-    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+    if isinstance(node, ast.JoinedStr | ast.Constant):
         yield node, statement
     skipped = _never_shown(node)
     for child in ast.iter_child_nodes(node):
         if not any(child is other for other in skipped):
             yield from _strings(child, child if isinstance(child, ast.stmt) else statement)
+
+
+def _text_of(node: ast.expr) -> str:
+    if isinstance(node, ast.JoinedStr):
+        return "".join(map(_text_of, node.values))
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else "{}"
 
 
 def _never_shown(node: ast.AST) -> list[ast.AST | None]:
@@ -160,6 +169,8 @@ def _never_shown(node: ast.AST) -> list[ast.AST | None]:
             return [docstring]
         case ast.Raise(exc=ast.Call(func=ast.Name(id="AttributeError"))):
             return [node.exc]  # A module's __getattr__ repeats Python's own words.
+        case ast.JoinedStr(values=parts):
+            return [part for part in parts if isinstance(part, ast.Constant)]
         case ast.Dict(keys=keys):
             return [*keys]
         case ast.Subscript(slice=key):

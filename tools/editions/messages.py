@@ -96,7 +96,7 @@ def merged(language: str) -> tuple[polib.POFile, list[str]]:
 
 def refresh(language: str, parts: list[str]) -> list[str]:
     """Make these catalogues follow the source, compile them all, and return what to mend."""
-    to_mend = []
+    to_mend: list[str] = []
     for part in parts:
         catalogue = refreshed(language, part)
         if len(catalogue):

@@ -16,6 +16,7 @@ from tools.lessons.code_words import DRAWN
 _SCRIPTS = {"zh-CN": "gb2312", "zh-TW": "cp950"}
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _FENCE = re.compile(r"(?s)```.*?```")
+_INLINE = re.compile(r"``.+?``|`[^`]+`")
 _KEPT = {
     "code blocks": _FENCE,
     "links": re.compile(r"\]\([^)]*\)"),
@@ -113,8 +114,8 @@ def _lost(english: str, translation: str) -> Iterator[str]:
 
 
 def _inline_code(markdown: str) -> set[str]:
-    return {" ".join(code.split()) for code in re.findall(r"`[^`]+`", _FENCE.sub("", markdown))}
+    return {" ".join(code.split()) for code in _INLINE.findall(_FENCE.sub("", markdown))}
 
 
 def _prose(markdown: str) -> str:
-    return re.sub(r"`[^`]*`", "`", _FENCE.sub("", markdown))
+    return _INLINE.sub("`", _FENCE.sub("", markdown))

@@ -8,8 +8,10 @@ from wellfed._language import ENGLISH, current
 
 _WIDE = r"\u2e80-\u9fff\uf900-\ufaff\uff01-\uff60"
 _OPENING, _CLOSING = "（「『“《", "，。、；：？！）」』”》"
+# A number keeps its measure word, and the 第 that makes it an ordinal.
+_WORD = rf"(?:第 (?=\d))?[^ {_WIDE}{_OPENING}]+(?:(?<=\d) [\u4e00-\u9fff])?"
 # A word or one character, with the spaces before it and the punctuation that must stay with it.
-_PIECE = re.compile(rf" *[{_OPENING}]*(?:[^ {_WIDE}{_OPENING}]+|[^ ])[{_CLOSING}]*")
+_PIECE = re.compile(rf" *[{_OPENING}]*(?:{_WORD}|[^ ])[{_CLOSING}]*")
 
 
 def columns(text: str) -> int:

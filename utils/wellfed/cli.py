@@ -137,7 +137,7 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     command = add("watch", say("run a training script unedited, and name the faults in its data"))
-    command.usage = "wellfed watch [--steps N] SCRIPT [ARGUMENT ...]"  # not a message
+    command.usage = "wellfed watch [--steps N] [--lang LANG] SCRIPT [ARG ...]"  # not a message
     command.add_argument(
         "--steps", type=int, default=20, metavar="N", help=say("how many steps get every rule (20)")
     )

@@ -86,6 +86,7 @@ def test_a_faulty_message_is_named(stored, translation, fault):
     ("source", "advice"),
     [
         ("def f(n):\n    raise ValueError(f'There are {n}.')", "to say()"),
+        ("def f(n):\n    return f'<td style=\"border:{n} solid red\">no label</td>'", "to say()"),
         ("TITLE = say('The order')", "runs on import"),
         ("def f(title=say('The order')): ...", "runs on import"),
         ("def f(n):\n    return say('One' if n else 'None')", "one literal"),

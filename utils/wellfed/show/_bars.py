@@ -62,9 +62,8 @@ def bars(
                 high=style.format(high),
             )
             axes.plot([low, high], [row, row], color="black", lw=2, marker="|", ms=14, mew=2)
-            axes.annotate(
-                labels[name], (high, row), (6, 0), "data", "offset points", va="center"
-            )  # not a message
+            offset = "offset points"  # not a message
+            axes.annotate(labels[name], (high, row), (6, 0), "data", offset, va="center")
     axes.set(xlabel=fitted(axis, FULL_LINE - CAPTION), xmargin=0.15, xticks=[])
     if limit is not None:
         # The labels stand to the right of the bars, and an interval makes them long.

@@ -51,9 +51,7 @@ def confusion(truth: Any, predicted: Any, *, names: Sequence[str], title: str) -
     )
 
     size = "padding:14px 30px" if len(captions) <= 4 else "padding:2px 8px"
-    style = (
-        f"{size};text-align:center;color:black;border:2px solid white;background:"  # not a message
-    )
+    style = f"{size};text-align:center;color:black;border:2px solid white;background:"
 
     def cell(tag: str, content: object, color: str = "white") -> str:
         return f'<{tag} style="{style}{color}">{escape(str(content))}</{tag}>'
@@ -78,8 +76,8 @@ def confusion(truth: Any, predicted: Any, *, names: Sequence[str], title: str) -
             ignored=IGNORED,
         )
         facts.append(note)
-    body = "".join(f'<tr style="background:white">{row}</tr>' for row in rows)  # not a message
-    return Picture(  # not a message
+    body = "".join(f'<tr style="background:white">{row}</tr>' for row in rows)
+    return Picture(
         "\n".join(facts),
         html='<div style="background:white;color:black;padding:10px;font-family:sans-serif;'
         f'overflow-x:auto"><div style="font-size:20px;font-weight:bold">{escape(title)}</div>'

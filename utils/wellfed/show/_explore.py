@@ -23,7 +23,7 @@ _STYLE = f"""<style>
 .wf-explore .wf-frame {{ display: none; order: 1; width: 100% }}
 .wf-explore input:checked ~ .wf-frame {{ display: block }}
 .wf-explore .wf-frame img {{ max-width: 100% }}
-</style>"""  # not a message
+</style>"""
 
 
 def explore(pictures: Mapping[Any, Picture]) -> Picture:
@@ -46,7 +46,7 @@ def explore(pictures: Mapping[Any, Picture]) -> Picture:
     for label, picture in pictures.items():
         lines.append(f"[{label}] {picture.text}")
         labels.append(_label(str(label), picture, is_chosen=not labels))
-    html = f'{_STYLE}<form class="wf-explore">{"".join(labels)}</form>'  # not a message
+    html = f'{_STYLE}<form class="wf-explore">{"".join(labels)}</form>'
     return Picture("\n".join(lines), html=html)
 
 
@@ -88,11 +88,9 @@ def _label(label: str, picture: Picture, is_chosen: bool) -> str:
     else:
         encoded = base64.b64encode(picture.png).decode("ascii")
         title = picture.text.partition("\n")[0]
-        frame = (
-            f'<img alt="{escape(title)}" src="data:image/png;base64,{encoded}">'  # not a message
-        )
+        frame = f'<img alt="{escape(title)}" src="data:image/png;base64,{encoded}">'
     checked = " checked" if is_chosen else ""
-    return (  # not a message
+    return (
         f'<label><input type="radio" name="frame" aria-label="{escape(label)}"{checked}>'
         f'<span class="wf-button">{escape(label)}</span><div class="wf-frame">{frame}</div></label>'
     )

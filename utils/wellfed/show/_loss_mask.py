@@ -295,14 +295,10 @@ def _text(turn: _Turn) -> str:
 def _html(turn: _Turn) -> str:
     tokens = ""
     for piece in turn.pieces:
-        count = (
-            f'<sub style="font-size:11px">{piece.tokens}</sub>' if piece.tokens > 1 else ""
-        )  # not a message
+        count = f'<sub style="font-size:11px">{piece.tokens}</sub>' if piece.tokens > 1 else ""
         text = inert(_written(piece)) or " "
-        tokens += (
-            f'<span style="{_TOKEN};{_STYLES[piece.style]}">{text}{count}</span>'  # not a message
-        )
-    return (  # not a message
+        tokens += f'<span style="{_TOKEN};{_STYLES[piece.style]}">{text}{count}</span>'
+    return (
         f'<tr><td style="{_CELL};white-space:nowrap;width:85px">{turn.role}</td>'
         f'<td style="{_CELL};white-space:nowrap;width:70px;color:#555555">{_share(turn)}</td>'
         f'<td style="{_CELL}">{tokens}</td></tr>'
@@ -310,18 +306,18 @@ def _html(turn: _Turn) -> str:
 
 
 def _html_heading(text: str, style: str) -> str:
-    return f'<tr><td colspan="3" style="{_CELL};{style}">{text}</td></tr>'  # not a message
+    return f'<tr><td colspan="3" style="{_CELL};{style}">{text}</td></tr>'
 
 
 def _page(title: str, lines: list[str], every: list[_Piece], notes: list[str]) -> str:
     used = {piece.style for piece in every}
     meanings = {say(name): style for name, style in _STYLES.items() if name in used}
-    legend = "".join(  # not a message
+    legend = "".join(
         f'<span style="{style};padding:2px 8px;margin-right:6px">{meaning}</span>'
         for meaning, style in meanings.items()
     )
-    footer = "".join(f'<div style="margin-top:5px">{note}</div>' for note in notes)  # not a message
-    return (  # not a message
+    footer = "".join(f'<div style="margin-top:5px">{note}</div>' for note in notes)
+    return (
         '<div style="background-color:#FFFFFF;color:#000000;max-width:930px;padding:8px;'
         'font-family:sans-serif;line-height:1.35;overflow-x:auto">'
         f'<div style="font-size:20px;font-weight:bold">{inert(title)}</div>'

@@ -116,9 +116,8 @@ def add_legend(figure: Figure, colors: dict[Any, str], abreast: int = 5) -> None
         make_room(figure, ["\n".join(stack) for stack in stacks])
     pairs = zip(labels, colors.values(), strict=True)
     patches = [Patch(color=color, label=label) for label, color in pairs]
-    figure.legend(
-        handles=patches, loc="outside lower center", ncols=abreast, handlelength=1
-    )  # not a message
+    place = "outside lower center"  # not a message
+    figure.legend(handles=patches, loc=place, ncols=abreast, handlelength=1)
 
 
 def _legend_width(labels: list[str], abreast: int) -> int:

@@ -74,12 +74,10 @@ def spans(
 
     used = [name for name in _STYLES if any(row.marks.get(name) for row in rows)]
     meanings = {say(name): _STYLES[name] for name in used}
-    keys = (
-        f'<span style="{style}">{meaning}</span>' for meaning, style in meanings.items()
-    )  # not a message
+    keys = (f'<span style="{style}">{meaning}</span>' for meaning, style in meanings.items())
     legend = " &nbsp; ".join(keys)
     title = worded(title)
-    html = (  # not a message
+    html = (
         '<div style="background-color:white;color:black;max-width:930px;padding:8px;'
         'font-family:sans-serif;font-size:16px;line-height:1.45">'
         f'<div style="font-size:20px;font-weight:bold">{inert(title)}</div>'
@@ -194,17 +192,17 @@ def _html(row: _Row, context: str) -> str:
         # Grey letters would not read on a coloured background, so the colour's black wins.
         return [_STYLES[name] for name in sorted(found, key=(_HISTORY, _ANSWER).__contains__)]
 
-    pieces = "".join(  # not a message
+    pieces = "".join(
         f'<span style="{";".join(style)}">'
         f"{inert(_shortened(''.join(context[i] for i in run), 240))}</span>"
         for style, run in groupby(row.characters, styles)
     )
     left, width = (100 * n / len(context) for n in (row.characters.start, len(row.characters)))
-    track = (  # not a message
+    track = (
         f'<div style="background-color:{GREY};margin-bottom:3px"><div style="height:6px;'
         f'background-color:#444444;margin-left:{left:.1f}%;width:{width:.1f}%"></div></div>'
     )
-    return (  # not a message
+    return (
         f'<tr><td style="{_CELL};width:125px;white-space:nowrap"><b>{row.name}</b><br>'
         f'<span style="font-size:14px">{escape(row.note)}</span></td>'
         f'<td style="{_CELL}">{track}{pieces}</td></tr>'

@@ -75,13 +75,13 @@ def tokens(
     is_batch = isinstance(inputs, Mapping) and "input_ids" in inputs
     blocks = {"": inputs} if is_batch else named(inputs, say("text"), is_caption=False)
     title = worded(title)
-    parts = [f'<div style="font-weight:bold">{escape(title)}</div>']  # not a message
+    parts = [f'<div style="font-weight:bold">{escape(title)}</div>']
     facts, used = [title], set()
     for name, value in blocks.items():
         lines, rows = _lines(with_names(value), tokenizer, fields, width)
         lines = [_marked(line, highlight) for line in lines]
         if name:
-            parts.append(f'<div style="margin-top:8px">{escape(name)}</div>')  # not a message
+            parts.append(f'<div style="margin-top:8px">{escape(name)}</div>')
             facts.append(name)
         parts.append(_table(lines))
         for label, cells, rest in lines:
@@ -91,19 +91,17 @@ def tokens(
         for label, ids in rows.items():
             if rest := _rest(ids[width:], tokenizer):
                 facts.append(say("{row} goes on: {rest}", row=label, rest=rest))
-                parts.append(  # not a message
+                parts.append(
                     f'<div style="font-size:15px;margin-bottom:6px">{inert(facts[-1])}</div>'
                 )
     meanings = {color: say(meaning) for color, meaning in _LEGEND.items() if color in used}
-    parts += [  # not a message
+    parts += [
         f'<span style="background-color:{color};color:#000000;font-size:14px;padding:2px 8px;'
         f'margin-right:6px">{meaning}</span>'
         for color, meaning in meanings.items()
     ]
     style = f"background-color:{_WHITE};color:#000000;font-family:sans-serif;font-size:19px"
-    html = (
-        f'<div style="{style};padding:8px;overflow-x:auto">{"".join(parts)}</div>'  # not a message
-    )
+    html = f'<div style="{style};padding:8px;overflow-x:auto">{"".join(parts)}</div>'
     return Picture("\n".join(facts), html=html)
 
 
@@ -210,7 +208,7 @@ def _decoded(label: str, ids: list[int], tokenizer: Any, width: int) -> _Line:
 
 def _table(lines: list[_Line]) -> str:
     def cell(value: Any, color: str = _WHITE, align: str = "center", span: int = 1) -> str:
-        return (  # not a message
+        return (
             f'<td colspan="{span}" style="background-color:{color};color:#000000;font-size:17px;'
             f'text-align:{align};padding:3px 6px;border:2px solid {_WHITE};white-space:nowrap">'
             f"{escape(str(value))}</td>"
@@ -222,4 +220,4 @@ def _table(lines: list[_Line]) -> str:
         f"{cell(rest, align='left', span=widest - len(cells))}</tr>"
         for label, cells, rest in lines
     )
-    return f'<table style="border-collapse:collapse;margin:6px 0">{rows}</table>'  # not a message
+    return f'<table style="border-collapse:collapse;margin:6px 0">{rows}</table>'

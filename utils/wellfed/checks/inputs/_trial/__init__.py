@@ -1,12 +1,12 @@
 """`run=True`: a few forward passes, in which the model itself judges the batch."""
 
-import textwrap
 import traceback
 from typing import Any
 
 import torch
 
 from wellfed._language import later, say
+from wellfed._wrapping import wrap_by_columns
 
 from ..._evidence import number
 from ...report import Finding, Report
@@ -97,7 +97,8 @@ def _raised(inputs: Inputs, error: Exception) -> Finding:
     path = paths[id(layer)] or type(layer).__name__
     if is_batch_norm(layer) and "more than 1 value" in str(error) and inputs.rows == 1:
         return BATCH_NORM_ONE_ROW.found(is_error=True, layer=path)
-    text = textwrap.shorten(str(error), 300).removesuffix(".").removesuffix("。")
+    text, *rest = wrap_by_columns(" ".join(str(error).split()), 300, break_long_words=True) or [""]
+    text = f"{text} [...]" if rest else text.removesuffix(".").removesuffix("。")
     return faults.MODEL_RAISES.found(layer=path, type=type(error).__name__, error=text)
 
 
