@@ -123,7 +123,7 @@ print("short beside long, unchanged: ", is_unchanged([short, long], collate))
 # | Does the row still mean what it meant? | `tokenizer.decode`, or the picture beside its label |
 
 
-# %%
+# %% draws=["{n} (pad)", "{pad_id} (pad)", "padding", "attend to this token", "skip this token"]
 def show_first_row(batch, title):
     tokens = [f"{n} (pad)" if n == pad_id else str(n) for n in batch["input_ids"][0].tolist()]
     meanings = {f"{pad_id} (pad)": "padding", 1: "attend to this token", 0: "skip this token"}
@@ -134,7 +134,7 @@ def show_first_row(batch, title):
 # %% [markdown]
 # Here the third question is the one to ask. The mask should be 1 under the text, and 0 elsewhere.
 
-# %%
+# %% draws=["The mask tells the model to attend to the padding"]
 batch = collate([short, long], pad_id)
 show_first_row(batch, "The mask tells the model to attend to the padding")
 
@@ -143,7 +143,7 @@ show_first_row(batch, "The mask tells the model to attend to the padding")
 # too. RoBERTa's is 1, and in a mask that means "attend to this token". Each field needs its own value.
 
 
-# %%
+# %% draws=["Now the mask ends where the text ends"]
 def mended_collate(rows, pad_id):
     return wf.Collate(pad={"input_ids": pad_id, "attention_mask": 0})(rows)
 
@@ -168,7 +168,7 @@ print("short beside long, unchanged:", is_unchanged([short, long], mended_collat
 print(wf.check_inputs(batch, roberta), wf.check_inputs(mended, roberta), sep="\n\n")
 
 # %% [markdown]
-# **Before you trust an `ok`, read what was `checked` and what was `skipped`.** These lines say what
+# **Before you trust an "ok", read what was "checked" and what was "skipped".** These lines say what
 # the check read, and what it could not judge. So far it has only applied rules. With `run=True` it
 # also runs the model, if the rules find no error, and makes the comparison that we made by hand:
 
@@ -186,7 +186,7 @@ batches = (mended_collate([row], pad_id) for row in (short, long))
 wf.audit(batches)
 
 # %% [markdown]
-# The `skipped` lines show how much this audit left open, and what it would need.
+# The "skipped" lines show how much this audit left open, and what it would need.
 #
 # With `check_labels` from [lesson 13](13_label_validation_on_gpu.ipynb), that makes three checks.
 # Each reads one stage of the pipeline. If not even a batch can be made, look at single rows.
@@ -869,7 +869,7 @@ def shuffled_batches(x, y):
     return tf.data.Dataset.from_tensor_slices((x, y)).shuffle(len(y), seed=0).batch(32)
 
 
-# %%
+# %% draws=["validation", "new pictures"]
 def case_11(images, labels):
     rows = np.repeat(np.arange(len(labels)), np.where(labels == 1, 10, 1))
     held_out, kept = np.split(np.random.default_rng(0).permutation(rows), [len(rows) // 5])
@@ -1255,7 +1255,7 @@ def hospital(seed):
 # fifth are held out. As in 14.11, the repair will make validation honest, and not the model better.
 
 
-# %%
+# %% draws=["validation", "in use"]
 def case_17(scans):
     splitter = GroupShuffleSplit(test_size=0.2, random_state=0)
     return next(splitter.split(scans, groups=scans["visit"]))

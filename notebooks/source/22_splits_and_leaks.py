@@ -141,7 +141,7 @@ print(f"validation accuracy: {accuracy(model, validation):.0%}")
 # - [ ] About 30%
 #   You suspect that the model has learned something other than the topic.
 
-# %%
+# %% draws=["validation", "autumn", "autumn, always guessing one topic"]
 commonest = train.label.mode()[0]
 scores = {
     "validation": accuracy(model, validation),
@@ -188,7 +188,7 @@ for name, rows in {"validation": validation, "autumn": autumn}.items():
 # [`GroupShuffleSplit`](https://scikit-learn.org/stable/modules/generated/sklearn.model_selection.GroupShuffleSplit.html)
 # draws groups in place of rows, so its `test_size` is a share of the groups.
 
-# %%
+# %% draws=["V", "T", "by row", "by chat"]
 by_chat = next(GroupShuffleSplit(test_size=0.2, random_state=0).split(spring, groups=spring.chat))
 
 short_chats = [chat.index for _, chat in spring.groupby("chat") if len(chat) == 5][:5]
@@ -207,7 +207,7 @@ wf.show.tiles(
 # ten. We also try windows that do not overlap, to see whether the overlap was the whole leak.
 
 
-# %%
+# %% draws=["overlapping, by row", "overlapping, by chat", "no overlap, by row", "no overlap, by chat"]
 def ten_scores(rows, kind, groups=None):
     model = make_pipeline(TfidfVectorizer(), MultinomialNB(alpha=0.1))
     splits = kind(n_splits=10, test_size=0.2, random_state=0)
@@ -428,7 +428,7 @@ train_set, validation_set = (TensorDataset(vectors[side], wanted[side]) for side
 # place of `shuffle=True`. **The sampler needs one weight for each row, not one for each class.**
 
 
-# %%
+# %% draws=["shuffled", "balanced"]
 def balanced(dataset):
     labels = dataset.tensors[1]
     weights = 1 / labels.bincount()[labels]  # one over the size of the row's class
@@ -477,7 +477,7 @@ def judge(layer, loader):
 # - [ ] Precision
 #   There are fewer other rows to raise a false alarm on.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["shuffled", "balanced"]
 layers = {name: train_on(loader) for name, loader in loaders.items()}
 as_it_is = DataLoader(validation_set, 32)
 results = {
