@@ -247,7 +247,7 @@ print(sum(labels[-1] not in (-100, END) for labels in truncated), "lose an answe
 # the model to stop in mid-sentence. **Cut after the last whole answer that fits.**
 
 
-# %%
+# %% draws=["A limit of 53 tokens: row 0 is sliced, and row 1 is cut after a whole answer"]
 def cut(row, max_length):
     ends = [at + 1 for at, label in enumerate(row["labels"][:max_length]) if label == END]
     return {name: values[: max(ends, default=0)] for name, values in row.items()}
@@ -560,13 +560,13 @@ assert sum(END in row for row in ignored) <= 1 < sum(END in row for row in padde
 #
 # A gentler run would change the model more slowly.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["before training", "end token taught", "end token ignored", "replies of 8 that stop within 20 tokens"]
 runs = {"before training": padded["left"], "end token taught": taught, "end token ignored": ignored}
 stops = {name: sum(END in row for row in rows) for name, rows in runs.items()}
 axis = "replies of 8 that stop within 20 tokens"
 wf.show.bars(stops, axis=axis, style="{:.0f}", title="Three models, and the same eight prompts")
 
-# %% tags=["claim"]
+# %% tags=["claim"] draws=["before training", "end token taught", "end token ignored"]
 assert stops["end token ignored"] < stops["before training"] < stops["end token taught"]
 
 # %% [markdown]

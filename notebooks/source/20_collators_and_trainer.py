@@ -360,7 +360,7 @@ wf.check("20.2", precision)
 # Both models are scored on 200 later sentences, whose labels are aligned. `predict` is like
 # `evaluate`, but returns the two arrays as well as the scores, whose names it begins with `test_`.
 
-# %%
+# %% draws=["tags copied", "tags aligned"]
 train = sentences.select(range(480))
 validation = sentences.select(range(1400, 1600)).map(align_tags)
 ways = {"tags copied": copy_tags, "tags aligned": align_tags}
@@ -385,7 +385,7 @@ for name, prepare in tqdm(ways.items()):
 scores = {name: result.metrics["test_accuracy"] for name, result in results.items()}
 wf.show.bars(scores, axis="accuracy", style="{:.0%}", limit=1, title="Words with the right tag")
 
-# %% tags=["claim"]
+# %% tags=["claim"] draws=["tags copied", "tags aligned"]
 assert 0.8 < scores["tags copied"] < 0.9 < scores["tags aligned"]
 
 # %% [markdown] tags=["answer"]
@@ -398,7 +398,7 @@ assert 0.8 < scores["tags copied"] < 0.9 < scores["tags aligned"]
 # %% [markdown]
 # To judge a score, compare it with the laziest answer:
 
-# %%
+# %% draws=["tags aligned"]
 truth = results["tags aligned"].label_ids
 print(f"accuracy of always saying 'other': {(truth[truth != -100] == 0).mean():.0%}")
 
@@ -416,7 +416,7 @@ recall = {
 }
 wf.show.bars(recall, axis="recall", style="{:.0%}", limit=1, title="Copied tags lose the names")
 
-# %% tags=["claim"]
+# %% tags=["claim"] draws=["tags copied", "tags aligned"]
 assert recall["tags copied"] < 0.2 and recall["tags aligned"] > 0.55
 assert (results["tags copied"].predictions.argmax(axis=-1)[truth != -100] == 0).mean() > 0.9
 

@@ -215,7 +215,7 @@ print("the same as ours:", torch.allclose(process(rgb), batch, atol=1e-5))
 # - [ ] The processor is given floats from 0 to 1
 #   It is the same picture, but in other units.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["no slip", "red and blue swapped", "not normalised", "given floats"]
 batches = {
     "no slip": batch,
     "red and blue swapped": process([image[..., ::-1] for image in rgb]),
@@ -226,7 +226,7 @@ said = {slip: classify(pixels) for slip, pixels in tqdm(batches.items())}
 right = {slip: (answers == labels).sum() for slip, answers in said.items()}
 wf.show.bars(right, axis="right answers of 24", style="{:.0f}", title="Three slips", limit=24)
 
-# %% tags=["claim"]
+# %% tags=["claim"] draws=["red and blue swapped", "not normalised", "given floats"]
 assert right["given floats"] == 0 and {names[n] for n in said["given floats"]} == {"matchstick"}
 assert min(right["red and blue swapped"], right["not normalised"]) >= 8
 
@@ -241,7 +241,7 @@ assert min(right["red and blue swapped"], right["not normalised"]) >= 8
 # model's name for the goldfish.
 
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["never divided", "reshaped", "gets by", "fails", "{s}: {(a == labels).sum()} of 24\\n“{names[a[0]]}”"]
 def to_picture(pixels):
     return (pixels.permute(1, 2, 0) * torch.tensor(STD) + torch.tensor(MEAN)).clamp(0, 1)
 
@@ -257,7 +257,7 @@ wf.show.images(
     title="The model gets by on the wrong colours, but not on the wrong scale or layout",
 )
 
-# %% tags=["claim"]
+# %% tags=["claim"] draws=["never divided", "reshaped", "given floats"]
 assert (said["never divided"] == labels).sum() <= 3 and (said["reshaped"] == labels).sum() <= 3
 assert to_picture(batches["given floats"][0]).max() < 0.01
 
@@ -271,7 +271,7 @@ assert to_picture(batches["given floats"][0]).max() < 0.01
 #
 # **Divide by 255 exactly once.** If your pictures are already between 0 and 1, say so:
 
-# %%
+# %% draws=["given floats"]
 mended = process([image / 255 for image in rgb], do_rescale=False)
 for name, pixels in {"given floats": batches["given floats"], "mended": mended}.items():
     print(f"{name:12} from {pixels.min():.1f} to {pixels.max():.1f}")
@@ -460,7 +460,7 @@ len(np.unique(blended))
 # The rule by which `resize` fills a new pixel is called its filter. Compare the default with
 # `NEAREST`, which copies the closest old pixel. Each id has a colour of its own.
 
-# %%
+# %% draws=["{np.isin(m, ids, invert=True).mean():.0%} of pixels false"]
 nearest = np.array(mask.resize((224, 224), Image.Resampling.NEAREST))
 colours = np.random.default_rng(0).integers(60, 256, (256, 3))
 colours[0] = 0
@@ -540,7 +540,7 @@ wf.check("21.3", random_crop_pair)
 # Only the mixed modes raised an error. `wf.check_inputs` compares a batch with
 # what a model expects. Here is the batch that lost every answer:
 
-# %%
+# %% draws=["given floats"]
 wf.check_inputs({"pixel_values": batches["given floats"], "labels": torch.tensor(labels)}, model)
 
 # %% [markdown]
