@@ -221,7 +221,7 @@ wf.check("16.1", with_width)
 # [lesson 03](03_prefetch_and_cache.ipynb), a `Trace` records when each read begins and ends.
 # The line `@sendable` calls our function on the class.
 
-# %%
+# %% draws=["read"]
 import time
 
 
@@ -258,7 +258,7 @@ few = SlowPictures(images[:32], labels[:32], trace)
 # - [ ] Less than half as long
 #   They also read while the loop trains.
 
-# %% tags=["nbval-ignore-output", "slow"]
+# %% tags=["nbval-ignore-output", "slow"] draws=["no workers"]
 runs = {"no workers": trace.measure(DataLoader(few, batch_size=4), step=0.04, epochs=2)}
 for method in tqdm(methods):
     loader = DataLoader(few, batch_size=4, num_workers=2, multiprocessing_context=method)
@@ -279,7 +279,7 @@ assert "fork" not in methods or runs["fork"].seconds < runs["no workers"].second
 # At the dashed line, an epoch ends. The loader then stops its workers, and makes new ones for the
 # next. **`persistent_workers=True` keeps the workers between epochs.**
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["spawn, persistent"]
 options = {"batch_size": 4, "persistent_workers": True, **two_spawned}
 with wf.deadline(120):
     kept = trace.measure(tqdm(DataLoader(few, **options)), step=0.04, epochs=2)
@@ -324,7 +324,7 @@ def second_epoch_with(count):
 # - [ ] It never stops
 #   Six workers read six batches at once.
 
-# %% tags=["nbval-ignore-output", "slow"]
+# %% tags=["nbval-ignore-output", "slow"] draws=["measured", "training steps alone"]
 sweep = {count: second_epoch_with(count) for count in tqdm([1, 2, 3, 6])}
 seconds = {count: run.seconds for count, run in sweep.items()}
 lines = {"measured": seconds, "training steps alone": dict.fromkeys(seconds, 20 * 0.04)}
@@ -344,7 +344,7 @@ assert seconds[3] - seconds[6] < (seconds[1] - seconds[3]) / 3
 # %% [markdown]
 # Click through the counts. Watch how long the loop waits, and look for gaps in the workers' lanes.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["{count} workers"]
 frames = {}
 for count in (2, 3, 6):
     name = f"{count} workers"
@@ -536,7 +536,7 @@ class Angles:
 # - [ ] About 16
 #   A generator moves on with every draw.
 
-# %%
+# %% draws=["epoch {number}", "epoch 1"]
 seeded = torch.Generator().manual_seed(1)
 loader = DataLoader(Angles(), batch_size=2, num_workers=2, generator=seeded)
 with wf.deadline(120):

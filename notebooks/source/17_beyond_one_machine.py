@@ -515,7 +515,7 @@ for rank, worker in itertools.product((0, 1), repeat=2):
 # %% [markdown]
 # Every row came once. Each column below is one step, and each coloured tile is a batch, with its number of rows.
 
-# %%
+# %% draws=["rank {rank}, worker {worker}", "Rank 1 runs out four steps early, and rank 0 still finishes"]
 by_worker = {}
 for rank, worker in itertools.product((0, 1), repeat=2):
     counts = [len(entry["ids"]) if entry["worker"] == worker else "" for entry in whole[rank]]
@@ -565,7 +565,7 @@ after[0]["step"]
 # %% [markdown]
 # Compare the two attempts with the run that was never interrupted:
 
-# %%
+# %% draws=["never stopped", "killed", "resumed", "The three runs, side by side", "first id of rank 0's batch, step by step"]
 first_ids = {}
 for name, attempt in {"never stopped": whole[0], "killed": before, "resumed": after}.items():
     first_ids[name] = [""] * attempt[0]["start"] + [entry["ids"][0] for entry in attempt]

@@ -97,7 +97,7 @@ print(*["+".join(pair) for pair in merges], sep="  ")
 # %% [markdown]
 # That list is a tokenizer. To tokenize a new text, replay the merges in their order:
 
-# %%
+# %% draws=["characters"]
 pieces = tuple("ĠinĠtheĠstore")
 steps = {"characters": pieces}
 for pair in merges:
@@ -161,7 +161,7 @@ for word in (" popcorn", "爆米花", "🍿"):
 # One word may not be typical. Compare all our passages with a sample of lesson 08's Chinese
 # reviews:
 
-# %%
+# %% draws=["English passages", "Chinese reviews", "The cost of 100 characters depends on the language"]
 languages = {"English passages": texts, "Chinese reviews": wf.data.reviews_zh()[::50]["text"]}
 cost = {}
 for name, sample in languages.items():
@@ -489,7 +489,7 @@ for name, own, shared in zip(four, alone, packed):
 # done on earlier tokens while a model writes, and training has no use for it. Try the pack in three
 # ways:
 
-# %%
+# %% draws=["as collated", "cache off", "cache off, with mask", "Only one way leaves every passage's loss as it was"]
 sealed = {**pack, "use_cache": False}
 with_ones = {**sealed, "attention_mask": torch.ones_like(pack["input_ids"])}
 ways = {"as collated": pack, "cache off": sealed, "cache off, with mask": with_ones}
@@ -516,7 +516,7 @@ assert min(change["as collated"], change["cache off, with mask"]) > 0.5
 # `j` if token `i` paid any attention to token `j` in the first layer. **One large triangle is a leak,
 # and a triangle for each document is a sealed pack.**
 
-# %%
+# %% draws=["With the cache off and no mask, each passage reads only itself"]
 reads = []
 for batch in tqdm(ways.values()):
     weights = model(**batch, output_attentions=True).attentions[0][0]  # (heads, tokens, tokens)
