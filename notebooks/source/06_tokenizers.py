@@ -141,7 +141,7 @@ wf.show.tokens(burner, chinese, title="A real review, token by token")
 # Vista", and the other says "Vista is better than XP". Compare their ids, which are all that a model
 # gets.
 
-# %%
+# %% draws=["for XP", "for Vista"]
 opinions = {"for XP": "XP比Vista好", "for Vista": "Vista比XP好"}
 wf.show.tokens(opinions, chinese, title="Two opposite opinions, and their ids")
 
@@ -295,7 +295,7 @@ english.decode(english(review, truncation=True, max_length=5)["input_ids"])
 # truncation. Here are the Chinese reviews. Click through the limits, and watch how many turn
 # orange.
 
-# %%
+# %% draws=["A limit of {limit} loses {lost_tokens / sum(lengths):.0%} of all the tokens"]
 lengths = [len(row["input_ids"]) for row in corpus]
 frames = {}
 for limit in (32, 64, 128, 256):

@@ -198,7 +198,7 @@ def draft_2(rows):
 # To compare the two drafts, we give each the same 64 reviews, in four shuffled batches of 16. In
 # the picture, each thin bar will be a review, and a black line will end each batch.
 
-# %%
+# %% draws=["draft 1: to 500", "draft 2: to the longest in the batch"]
 rows = reviews.shuffle(seed=0).select(range(64))
 drafts = {"draft 1: to 500": draft_1, "draft 2: to the longest in the batch": draft_2}
 batches = {}
@@ -510,7 +510,7 @@ def first_character(rows):
 # - [ ] It grows, or becomes NaN
 #   The labels contradict each other, which may upset the optimizer.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["whole reviews", "first character only"]
 one_character = {step: loss for step, loss, _ in fine_tune(first_character)}
 losses = {"whole reviews": whole, "first character only": one_character}
 wf.show.curves(losses, x="step", y="training loss", title="One model, two collate functions")

@@ -255,7 +255,7 @@ print(f"batches of one class: shuffled {one_class(shuffled)}, sorted {one_class(
 # Here are 100 batches from the middle of that epoch. Each thin column is a batch, coloured by the
 # classes in it.
 
-# %%
+# %% draws=["negative", "positive"]
 names = ["negative", "positive"]
 wf.show.class_mix(
     {"batches 500 to 599": [labels[group] for group in by_length[500:600]]},
@@ -291,7 +291,7 @@ def bucketed(size, epoch):
 # How large should a bucket be? We make an epoch with each of four sizes, and one with the plain
 # sort, whose batches we put in a random order too.
 
-# %%
+# %% draws=["buckets of {size}", "plain sort"]
 sizes = [16, 64, 256, 4096]
 epochs = {f"buckets of {size}": bucketed(size, epoch=0) for size in sizes}
 epochs["plain sort"] = [by_length[i] for i in np.random.default_rng(0).permutation(len(by_length))]
@@ -300,7 +300,7 @@ epochs["plain sort"] = [by_length[i] for i in np.random.default_rng(0).permutati
 # Each thin bar below is a review, in the colour of its class, and a black line ends each batch.
 # Click through the sizes. Watch the grey shrink, and see whether each batch keeps both colours.
 
-# %%
+# %% draws=["Whole epoch: {waste(batches):.1%} padding. Batches of one class: {one_class(groups)}"]
 frames = {}
 for name, groups in tqdm(epochs.items()):
     batches = padded(groups, rows)
@@ -351,7 +351,7 @@ def cut_to_budget(longest_first, lengths, max_tokens):
     return groups
 
 
-# %%
+# %% draws=["4 rows", "24 positions"]
 toy_order = np.argsort(-toy_lengths, kind="stable")
 limits = {"4 rows": cut(toy_order, 4), "24 positions": cut_to_budget(toy_order, toy_lengths, 24)}
 wf.show.padding(
@@ -362,7 +362,7 @@ wf.show.padding(
 # %% [markdown]
 # Now cut the real buckets to a budget of 2,000 positions, and compare that with 16 rows a batch.
 
-# %%
+# %% draws=["buckets of 4096"]
 buckets = sorted_buckets(4096, np.random.default_rng(0))
 groups = [group for bucket in buckets for group in cut_to_budget(bucket, lengths, 2000)]
 sixteens, budget = padded(epochs["buckets of 4096"], rows), padded(groups, rows)
@@ -598,7 +598,7 @@ wf.check("08.3", causal_pack)
 #
 # We now have five ways to batch the same 17,363 reviews.
 
-# %%
+# %% draws=["padded to 500", "dynamic padding", "bucketing", "token budget", "packing"]
 methods = {"padded to 500": fixed, "dynamic padding": dynamic, "bucketing": sixteens}
 methods |= {"token budget": budget, "packing": packed}
 
@@ -652,7 +652,7 @@ torch.set_num_threads(1)
 speed = {name: reviews_per_second(batches) for name, batches in tqdm(methods.items())}
 torch.set_num_threads(threads)
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["reviews a second, through one layer on one CPU core"]
 axis = "reviews a second, through one layer on one CPU core"
 wf.show.bars(speed, axis=axis, style="{:.0f}", title="The throughput of each method")
 
