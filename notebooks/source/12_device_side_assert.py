@@ -416,7 +416,7 @@ print("batches accepted first:", accepted)
 # with the same assert.
 
 
-# %%
+# %% draws=["matched", "unmatched", "model's columns", "labels in the file"]
 def number_line(labels, num_classes):
     columns, used = set(range(num_classes)), set(labels.tolist())
     colors = {n: "matched" if n in columns & used else "unmatched" for n in columns | used}
@@ -479,7 +479,7 @@ def predictions_after_training(targets):
 # - [ ] About 10%, like guessing
 #   Nine classes in ten still have the wrong number.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["subtract 1", "clamp"]
 repairs = {"subtract 1": lambda y: y - 1, "clamp": lambda y: y.clamp(0, 9)}
 predicted, accuracy = {}, {}
 for name, repair in repairs.items():
@@ -498,7 +498,7 @@ assert min(accuracy.values()) > 0.65 and abs(accuracy["clamp"] - accuracy["subtr
 # Users do not see a score. They see the name of the class that the model picked. In the table below,
 # each row is what a test picture really shows, and each column is what the clamped model calls it.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["wf.data.FASHION_CLASSES", "clamp"]
 names = wf.data.FASHION_CLASSES
 wf.show.confusion(test_classes, predicted["clamp"], names=names, title="What users are told")
 
@@ -606,7 +606,7 @@ assert "labels[16] is -1" in error.message and "line 4 of a cell, in step 63" in
 assert "row 16 of batch 62" in warning.message
 
 # %% [markdown]
-# The error, after `Raised`, names the value, its row in the batch, the line and the step. Steps count
+# The error, after "Raised", names the value, its row in the batch, the line and the step. Steps count
 # from 1, so 62 batches of 32 came first, and 62 × 32 + 16 is our row 2,000. The warning above it finds
 # the same row among the loader's batches, which count from 0. Choosing the repair is still your job.
 #

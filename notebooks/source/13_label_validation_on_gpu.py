@@ -107,7 +107,7 @@ with wf.raises(ValueError):
 # raises, or returns NaN or infinity. The judge works on CPU copies, where a failure does no harm.
 
 
-# %% tags=["cuda"]
+# %% tags=["cuda"] draws=["refuses", "accepts"]
 def real_loss(logits, labels, num_classes):
     if not F.cross_entropy(logits.cpu(), labels.cpu()).isfinite():
         raise ValueError("the loss is not finite")
@@ -155,7 +155,7 @@ def with_logit(column, value):
     return changed
 
 
-# %% tags=["cuda"]
+# %% tags=["cuda"] draws=["the right ids", "ids numbered from 1", "ids in a column, (4, 1)", "one-hot, 3 wide", "one-hot, 4 wide", "one label is -100", "every label is -100", "a logit is NaN", "another class is masked", "the label's class is masked"]
 cases = {
     "the right ids": (logits, labels),
     "ids numbered from 1": (logits, labels + 1),
@@ -546,7 +546,7 @@ wf.check_labels(perfect, labels)
 # **A batch that the loss accepts may still be wrong.** Keep that in mind for
 # the last exercise.
 #
-# Read the lines under the finding too: `checked` says how the batch was read, and `skipped` says what
+# Read the lines under the finding too: "checked" says how the batch was read, and "skipped" says what
 # was not judged. Here we gave no `loss`, so the check had to assume one.
 #
 # ### Exercise 13.3: mend a batch without crashing

@@ -444,7 +444,7 @@ def fine_tune(model):
 # %% [markdown]
 # Either way, we end with one `model` to hand over, and its logits for the test rows.
 
-# %%
+# %% draws=["frozen BERT, {len(train):,} rows", "fine-tuned BERT, {len(train):,} rows"]
 model, logits = frozen, head_of(frozen)(test_vectors)
 by_bert = {f"frozen BERT, {len(train):,} rows": logits.argmax(dim=1).cpu().numpy()}
 if FINE_TUNE:
@@ -473,7 +473,7 @@ def tf_idf(rows):
 # TF-IDF is cheap, so it can also learn from any rows that we had to spare, up to 50,000. And if the
 # table holds copies of the test texts, we train it once more with those left in.
 
-# %% tags=["slow"]
+# %% tags=["slow"] draws=["TF-IDF, {len(train):,} rows", "TF-IDF, {len(more):,} rows", "TF-IDF, with the leak", "always the largest class"]
 tables = {f"TF-IDF, {len(train):,} rows": train}
 if len(more := rest.head(50_000)) > len(train):
     tables[f"TF-IDF, {len(more):,} rows"] = more
@@ -490,7 +490,7 @@ for method, table in tqdm(tables.items()):
 # interval**: the range of true accuracies that could plausibly have produced it.
 
 
-# %%
+# %% draws=["accuracy", "TF-IDF, with the leak", "Accuracy on {len(rows):,} test rows"]
 def show_scores(rows):
     scores, intervals = {}, {}
     for method, guesses in predictions.items():
@@ -554,7 +554,7 @@ assert 1.9 < (wide.high - wide.low) / (narrow.high - narrow.low) < 2.1
 # scores 90%. A **confusion matrix** counts the test rows by their true class and by BERT's
 # prediction. Read it row by row: does every class have most of its count on the diagonal?
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["{(predicted != truth).sum()} of {len(truth)} test rows get the wrong class"]
 title = f"{(predicted != truth).sum()} of {len(truth)} test rows get the wrong class"
 wf.show.confusion(truth, predicted, names=names, title=title)
 
