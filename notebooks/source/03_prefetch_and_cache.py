@@ -48,7 +48,7 @@ from tqdm import tqdm
 # `trace` is a stopwatch. Each `with trace.span(name):` records a **span**: the moments at which
 # that block began and ended.
 
-# %%
+# %% draws=["open", "read"]
 trace = wf.show.Trace()
 
 
@@ -149,9 +149,9 @@ assert 1.19 < ahead.seconds < plain.seconds
 # %% [markdown]
 # ## How large should the buffer be?
 #
-# Click through the sizes below, and watch the second span in the `open` lane.
+# Click through the sizes below, and watch the second span in the "open" lane.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["no prefetch", "With more batches in reserve, the second file opens sooner"]
 runs = {"no prefetch": plain, "prefetch(1)": ahead}
 for size in tqdm([2, 4]):
     runs[f"prefetch({size})"] = trace.measure(source.prefetch(size), step=0.1)
@@ -180,7 +180,7 @@ assert min(seconds[0] for seconds in waits.values()) > 0.24
 # ordinary Python. (Lesson 04 explains why it needs the help.)
 
 
-# %%
+# %% draws=["decode"]
 @tf.numpy_function(Tout=tf.int64)
 def decode(batch):
     with trace.span("decode"):
@@ -378,11 +378,12 @@ assert run.count("train") == 16 and run.count("read") == run.count("decode") == 
 # takes 0.6 MB, so 100,000 of them take 60 GB. Give `cache` a file name, and it writes to disk. Then
 # even a newly built pipeline, or tomorrow's program, can use it:
 
-# %%
+# %% draws=["read"]
 with tempfile.TemporaryDirectory() as folder:
     for attempt in ("first", "second"):
         rebuilt = files.flat_map(batches_of).cache(f"{folder}/batches")
-        print(f"{attempt} pipeline: {trace.measure(rebuilt).count('read')} reads")
+        reads = trace.measure(rebuilt).count("read")
+        print(f"{attempt} pipeline: {reads} reads")
 
 # %% [markdown]
 # **Predict:** a pipeline multiplies by 10, and caches on disk. We correct the factor to 100 and run
@@ -424,7 +425,7 @@ with tempfile.TemporaryDirectory() as folder:
 # - [ ] Neither
 #   A cache makes every epoch a copy of the first.
 
-# %%
+# %% draws=["shuffle, cache", "cache, shuffle"]
 numbers = tf.data.Dataset.range(10)
 orders = {
     "shuffle, cache": numbers.shuffle(10, seed=0).cache(),
@@ -463,7 +464,7 @@ def cover_a_square(pictures, seed):
     return pictures.map(cover)
 
 
-# %%
+# %% draws=["cover, cache", "cache, cover", "{name}: epoch {n}"]
 pictures = tf.data.Dataset.from_tensor_slices(wf.data.fashion()[0][::280])  # (9, 28, 28)
 augmented = {
     "cover, cache": cover_a_square(pictures, seed=0).cache(),

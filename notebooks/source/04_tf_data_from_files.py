@@ -108,7 +108,7 @@ print(sum(1 for _ in pictures), "pictures were loaded")
 # %% [markdown]
 # Before going on, look at what comes out, with its labels:
 
-# %%
+# %% draws=["wf.data.FASHION_CLASSES"]
 names = wf.data.FASHION_CLASSES
 all_images, all_labels = next(iter(pictures.batch(2500)))
 some_images, some_labels = all_images[::320], all_labels[::320]  # (8, 28, 28, 1) and (8,)
@@ -272,7 +272,7 @@ def read_shards(shards, seed):
 # - [ ] Nine or ten
 #   The rows have been mixed in three ways.
 
-# %%
+# %% draws=["written sorted", "written shuffled"]
 written = {"written sorted": sorted_shards, "written shuffled": mixed_shards}
 wf.show.class_mix(
     {name: read_shards(shards, seed=0).batch(32) for name, shards in written.items()},
@@ -298,7 +298,7 @@ wf.show.class_mix(
 # We will try it on the eight pictures that we drew above, for two epochs.
 
 
-# %%
+# %% draws=["epoch {epoch}"]
 def cover(image, corner):
     square = tf.fill([10, 10, 1], tf.constant(255, tf.uint8))
     return tf.maximum(image, tf.image.pad_to_bounding_box(square, corner[0], corner[1], 28, 28))
@@ -400,7 +400,7 @@ def augment(rows, seed):
     return paired.map(cover_at_random, num_parallel_calls=tf.data.AUTOTUNE)
 
 
-# %%
+# %% draws=["epoch 1", "epoch 2"]
 first_run, second_run = two_epochs(augment(eight, seed=0)), two_epochs(augment(eight, seed=0))
 wf.show.images(
     {
@@ -493,7 +493,7 @@ history = model.fit(
     batches, epochs=8, validation_data=held_out, shuffle=False, verbose=0, callbacks=[progress]
 ).history
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["nbval-ignore-output"] draws=["training, covered", "held out, whole"]
 lines = {"training, covered": history["accuracy"], "held out, whole": history["val_accuracy"]}
 wf.show.curves(lines, x="epoch", y="accuracy", style="{:.0%}", title="The model learns from shards")
 
@@ -527,7 +527,7 @@ with wf.raises(tf.errors.InvalidArgumentError):
 # argument is a function that gives an element's length. It is traced before any length is known, so
 # it asks with the operation `tf.shape`.
 
-# %%
+# %% draws=["buckets"]
 padded = {
     "padded_batch": sentences.padded_batch(32),
     "buckets": sentences.bucket_by_sequence_length(

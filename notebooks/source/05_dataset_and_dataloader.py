@@ -285,7 +285,7 @@ arrays = [np.array(row) for row in lists]
 # - [ ] All nine
 #   The samples have one field, so the batch has one too.
 
-# %%
+# %% draws=["batch of arrays", "batch of lists"]
 batches = {"batch of arrays": default_collate(arrays), "batch of lists": default_collate(lists)}
 wf.show.tiles(
     {"samples": lists, **batches},
