@@ -68,14 +68,17 @@ def phrase_faults(language: str, kind: str, english: str, translation: str) -> I
     yield from glossary_faults(language, translation, english)
     if translation.count("\n") != english.count("\n"):
         yield "it must have as many lines as the English"
-    elif kind == DRAWN and _fields(translation) != _fields(english):
-        yield 'it must keep what stands in braces, and have no "'
+    elif kind == DRAWN:
+        # The formatter writes single quotes only round a string that holds double ones.
+        quote = "'" if '"' in english else '"'
+        if _fields(translation, quote) != _fields(english, quote):
+            yield f"it must keep what stands in braces, and have no {quote}"
 
 
-def _fields(words: str) -> list[str] | None:
+def _fields(words: str, quote: str) -> list[str] | None:
     """The expressions that these words hold as an f-string, or None if they make none."""
     try:
-        tree = ast.parse(f'f"{words}"')
+        tree = ast.parse(f"f{quote}{words}{quote}")
     except SyntaxError:
         return None
     return sorted(ast.dump(it) for it in ast.walk(tree) if isinstance(it, ast.FormattedValue))

@@ -19,6 +19,7 @@ _LONGEST = 500
 def one_line(error: BaseException) -> str:
     """Return `Type: message` on one line, without tracebacks, folders or addresses."""
     message = " ".join(_FOLDERS.sub("", _NOISE.sub("", str(error))).split())
+    message = message.replace("。 ", "。")
     if len(message) > _LONGEST:
         message = f"{message[: _LONGEST // 2]} ... {message[-_LONGEST // 2 :]}"
     return f"{type(error).__name__}: {message}".rstrip()

@@ -115,6 +115,7 @@ def test_each_rule_names_its_cell(language, original, translation, fault):
         ("drawn", "{wrong} are wrong", "错了 {right} 个", "braces"),
         ("drawn", "{share:.0%} left", "还剩 {share}", "braces"),
         ("drawn", "a cat", '一只"猫"', "braces"),
+        ("drawn", 'the word "cat"', "单词 'cat'", "have no '"),
         ("comment", "one row", "一行\nimport os", "as many lines"),
         ("comment", "the data", "资料", "write 数据"),
     ],

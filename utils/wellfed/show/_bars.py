@@ -70,7 +70,7 @@ def bars(
         axes.set_xlim(0, limit * (1.5 if spans else 1.15))
     axes.spines["bottom"].set_visible(False)
     axes.invert_yaxis()
-    figures = [f"{name} {label}" for name, label in labels.items()]
+    figures = [say("{name} {value}", name=name, value=label) for name, label in labels.items()]
     return finish(figure, title, [stated(axis, *figures)])
 
 

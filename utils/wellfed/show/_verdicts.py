@@ -62,5 +62,5 @@ def verdicts(rows: dict[str, Sequence[object]], *, judges: Sequence[str], title:
 
 
 def _verdict(judge: str, said: str, first: str) -> str:
-    verdict = f"{judge} {said}"
+    verdict = say("{name} {value}", name=judge, value=said)
     return verdict if said == first else say("{verdict} (differs)", verdict=verdict)
