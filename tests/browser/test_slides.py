@@ -117,7 +117,7 @@ def test_each_key_reaches_every_step_and_no_other_key_edits_the_deck(page, proje
 def wait_for_the_kernel(page):
     page.wait_for_function(
         """() => jupyterapp.shell.currentWidget.content.widgets[0].model.executionCount
-            && document.body.dataset.running === "0"""",
+            && document.body.dataset.running === '0'""",
         timeout=300_000,
     )
     assert page.locator("#deck-status").inner_text() == ""
