@@ -39,7 +39,10 @@ def test_every_edition_keeps_its_hints_and_loses_its_solutions(handout):
 def test_one_edition_comes_with_the_pages_that_it_links_to(tmp_path, wellfed):
     assert "（zh-TW）" in wellfed("handout", tmp_path, "--lang", "zh-TW")
     assert [path.name for path in (tmp_path / "notebooks").iterdir()] == ["zh-TW"]
-    assert (tmp_path / "docs/troubleshooting.md").is_file()
+    readme = tmp_path / "notebooks/zh-TW/README.md"
+    pages = re.findall(r"\]\((\.\./\.\./docs/[^)]+)\)", readme.read_text(encoding="utf-8"))
+    assert "../../docs/zh-TW/troubleshooting.md" in pages
+    assert all((readme.parent / page).is_file() for page in pages)
 
 
 def test_the_badge_that_leads_to_the_solutions_is_dropped():

@@ -38,7 +38,8 @@ def start(
 
 def course_files() -> Iterator[Path]:
     """What a course folder holds: the workbooks, and the pages that they link to."""
-    editions = [f"notebooks/{language}" for language in _folder.languages()]
+    languages = _folder.languages()
+    editions = [f"{part}/{language}" for part in ("notebooks", "docs") for language in languages]
     for part in (*editions, "docs", "data"):
         for path in sorted((COURSE / part).glob("[!.]*")):
             if path.is_file():

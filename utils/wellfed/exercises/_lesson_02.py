@@ -6,10 +6,15 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from wellfed._language import later, say, say_count
+from wellfed._language import later, say
 from wellfed.exercises._judging import NotYet, attempt
 from wellfed.exercises._known_errors import explaining
-from wellfed.exercises._tf_data import read_epoch, require_an_end, require_dataset
+from wellfed.exercises._tf_data import (
+    read_epoch,
+    require_an_end,
+    require_batch_size,
+    require_dataset,
+)
 
 _MOST_ROWS = 30_000
 
@@ -193,14 +198,7 @@ def _batches_of_ids(pipeline: Any, rows: int, batch_size: int) -> list[np.ndarra
             seen=len(seen),
             rows=rows,
         )
-    if (largest := max(map(len, ids))) != batch_size:
-        evidence = say_count(
-            "With batch_size={batch_size}, your batches hold {count} row.",
-            "With batch_size={batch_size}, your batches hold {count} rows.",
-            largest,
-            batch_size=batch_size,
-        )
-        raise NotYet("{evidence}", evidence=evidence)
+    require_batch_size(ids, batch_size)
     return ids
 
 

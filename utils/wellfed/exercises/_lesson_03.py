@@ -13,7 +13,7 @@ import tensorflow as tf
 from wellfed._language import later, say, say_count
 from wellfed.exercises._judging import NotYet, attempt
 from wellfed.exercises._known_errors import explaining
-from wellfed.exercises._tf_data import read_epoch
+from wellfed.exercises._tf_data import read_epoch, require_batch_size
 
 # Only a wrong answer waits this long, at each of two stages. A right one needs milliseconds.
 _PATIENCE = 3.5
@@ -158,14 +158,7 @@ def _batches(pipeline: Any, batch_size: int) -> list[np.ndarray]:
     batches = read_epoch(pipeline, most=200)
     if not batches or any(np.ndim(batch) != 1 for batch in batches):
         raise NotYet("The elements are not batches of rows. There should be one batch step.")
-    if (largest := max(map(len, batches))) != batch_size:
-        evidence = say_count(
-            "With batch_size={batch_size}, your batches hold {count} row.",
-            "With batch_size={batch_size}, your batches hold {count} rows.",
-            largest,
-            batch_size=batch_size,
-        )
-        raise NotYet("{evidence}", evidence=evidence)
+    require_batch_size(batches, batch_size)
     return batches
 
 

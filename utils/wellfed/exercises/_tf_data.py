@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from wellfed._language import say
+from wellfed._language import say, say_count
 from wellfed.exercises._judging import NotYet
 
 
@@ -34,3 +34,14 @@ def require_an_end(elements: list[Any], what: str, most: int) -> None:
             what=what,
             most=most,
         )
+
+
+def require_batch_size(batches: list[Any], batch_size: int) -> None:
+    if (largest := max(map(len, batches))) != batch_size:
+        evidence = say_count(
+            "With batch_size={batch_size}, your batches hold {count} row.",
+            "With batch_size={batch_size}, your batches hold {count} rows.",
+            largest,
+            batch_size=batch_size,
+        )
+        raise NotYet("{evidence}", evidence=evidence)
