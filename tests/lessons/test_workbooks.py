@@ -42,6 +42,7 @@ def drawing(text):
     ("cell", "stored", "fault"),
     [
         (printing("[1, 2]"), printing("[2, 1]"), "and the book"),
+        (printing("读了 0 次"), printing("8 reads"), "figures ['8']"),
         (printing("Not yet. No."), printing("Not yet. No."), "in English"),
         (drawing("A gain\n准确率"), drawing("A gain\naccuracy"), "'A gain' is in English"),
         (printing("Glyph 缺 missing", "stderr"), printing(""), "it warns"),

@@ -14,6 +14,8 @@ from tools.lessons.workbook import workbook_path
 
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _LIBRARY_ERROR = re.compile(r"(?m)^(Raised \w+):.*$")
+# Chinese may spell out a 1 or a 2, as in 第一稿.
+_FIGURE = re.compile(r"\d+(?:[.,]\d+)+|\d\d+|[03-9]")
 # How the package's verdicts, reports and intended errors open, in English.
 _OURS = re.compile(r"(?m)^(Correct\.|Not yet\.|Not attempted\.|(error|warning|ok|checked)  )")
 
@@ -62,11 +64,18 @@ def _faults_of(cell: NotebookNode, stored: NotebookNode, language: str) -> Itera
         yield from (f"{title!r} is in English" for title in titles if not _HAN.search(title))
         if found := _OURS.search(text):
             yield f"{found[0]!r} is in English"
-    is_translated = language != "en" and _HAN.findall(text) != _HAN.findall(shown_text(stored))
-    if not (is_translated or lessons.VARYING in lessons.tags(cell)):
-        mine, books = (_LIBRARY_ERROR.sub(r"\1", it) for it in (text, shown_text(stored)))
-        if mine != books:
-            yield f"it shows {mine!r}, and the book {books!r}"
+    if lessons.VARYING not in lessons.tags(cell):
+        yield from _differences(text, shown_text(stored))
+
+
+def _differences(text: str, in_book: str) -> Iterator[str]:
+    """A translated key that misses its value shows as a figure that has changed."""
+    is_translated = _HAN.findall(text) != _HAN.findall(in_book)
+    text, in_book = (_LIBRARY_ERROR.sub(r"\1", it) for it in (text, in_book))
+    if not is_translated and text != in_book:
+        yield f"it shows {text!r}, and the book {in_book!r}"
+    elif lost := set(_FIGURE.findall(in_book)) - set(_FIGURE.findall(text)):
+        yield f"it lacks the book's figures {sorted(lost)}"
 
 
 def _titles(cell: NotebookNode) -> list[str]:
