@@ -284,7 +284,8 @@ for name, tokenizer in {"Chinese": chinese, "English": english}.items():
 # model.
 
 # %% [markdown]
-# You can also set a limit of your own, with `max_length`. See what is left of our first review:
+# You can also set a limit of your own, with `max_length`. See what is left of the review
+# of the unwatchable plot:
 
 # %%
 english.decode(english(review, truncation=True, max_length=5)["input_ids"])
@@ -307,8 +308,9 @@ wf.show.explore(frames)
 # %% [markdown]
 # The popular limit of 128 cuts more than one review in six, and 256 keeps nearly everything.
 #
-# **Always pass `max_length` with `truncation`.** The limit counts the special tokens too. (Below,
-# `**` hands the model each of the tokenizer's fields as a named argument.)
+# **Always pass `max_length` with `truncation`.** The limit counts the special tokens too. Without it,
+# the model gets 602 tokens for its 512 positions. (Below, `**` hands the model each of the tokenizer's
+# fields as a named argument.)
 
 # %%
 model = AutoModel.from_pretrained(ENGLISH)

@@ -7,7 +7,8 @@
 #
 # You will learn to check a batch by reading it, write a `collate_fn` around a
 # tokenizer in three drafts, and train a small BERT on the result, in about 45 minutes. You need
-# [lesson 05](05_dataset_and_dataloader.ipynb) and [lesson 06](06_tokenizers.ipynb), and no Chinese.
+# [lesson 05](05_dataset_and_dataloader.ipynb) and [lesson 06](06_tokenizers.ipynb). You do not need
+# to read Chinese.
 #
 # ![The pipeline from files to model, with this lesson's stages marked: transform, batch and deliver](figures/pipeline.svg#transform,batch,deliver)
 

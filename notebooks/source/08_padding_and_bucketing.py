@@ -313,8 +313,8 @@ wf.show.explore(frames)
 # A bucket of 16 is one batch, so it is an ordinary shuffle. Buckets of 4,096 remove nearly all of
 # the padding, and all but 23 of their batches still hold both classes. But no shuffle helps where
 # length and class go together. About nine in ten reviews of around 180 tokens are positive, and so
-# the two wide batches are orange. **After bucketing your own data, count the batches that hold only
-# one class.**
+# the two wide batches in that frame are orange. **After bucketing your own data, count the batches
+# that hold only one class.**
 #
 # **A larger bucket leaves less padding, but also less variety.** Of the pairs of reviews that share
 # a batch in one epoch, how many share one again in the next?

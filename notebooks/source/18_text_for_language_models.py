@@ -154,8 +154,7 @@ for word in (" popcorn", "爆米花", "🍿"):
 # unknown, and the text decodes whole.
 #
 # In lesson 08's Chinese reviews, a limit of 500 tokens now holds under 300 characters, where the
-# Chinese BERT held about 500. A token can even end in the middle of a character, so a cut between
-# two tokens can break one.
+# Chinese BERT held about 500.
 
 # %% [markdown]
 # One word may not be typical. Compare all our passages with a sample of lesson 08's Chinese

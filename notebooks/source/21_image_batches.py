@@ -46,7 +46,7 @@ from transformers import AutoImageProcessor, AutoModelForImageClassification
 # ## Why will these photographs not stack?
 #
 # Our model is ResNet-18, which was trained to name the 1,000 classes of the ImageNet data set. We
-# have 24 photographs of things that it should know. They are model-labelled: an AI model chose each
+# have 24 photographs of things that it should know. They are model-labelled: another model chose each
 # one's class by looking at it. They are opened with [Pillow](https://pillow.readthedocs.io/), as
 # pictures are in most PyTorch code.
 
@@ -273,8 +273,8 @@ assert to_picture(batches["given floats"][0]).max() < 0.01
 
 # %% draws=["given floats"]
 mended = process([image / 255 for image in rgb], do_rescale=False)
-for name, pixels in {"given floats": batches["given floats"], "mended": mended}.items():
-    print(f"{name:12} from {pixels.min():.1f} to {pixels.max():.1f}")
+for name, pixels in {"floats": batches["given floats"], "mended": mended}.items():
+    print(f"{name:6} from {pixels.min():.1f} to {pixels.max():.1f}")
 
 # %% [markdown]
 # Normalised pixels lie on both sides of 0, within about 3 of it. Print that range for one training
