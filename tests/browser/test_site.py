@@ -154,6 +154,7 @@ def test_a_lesson_switches_language_downloads_copies_and_folds(page, url, width)
     page.wait_for_url(f"**/zh-TW/notebooks/{name}.html")
     menu = page.locator(".bd-links").text_content()
     assert "課程" in menu and "分詞器" in menu and "Tokenizers" not in menu
+    assert menu.index("疑難排解") < menu.index("Architecture") and menu.count("疑難排解") == 1
 
     with page.expect_download() as download:
         page.locator("nav.editions a.workbook").click()

@@ -58,6 +58,8 @@ def stage(folder: Path, language: str, ran: Mapping[Path, NotebookNode]) -> None
     if language == "en":
         shutil.copy(CONFIGURATION / "api.rst", folder)
         manual.append("api")
+    else:
+        manual = [*(f"docs/{name}" for name in TRANSLATED_PAGES), *manual]
     parts = [
         _front_page(language),
         _contents(words["Lessons"], ["notebooks/[0-9]*"]),
