@@ -8,7 +8,7 @@ runs:
       run: |
         sudo rm -rf /usr/local/lib/android /usr/share/dotnet
         sudo apt-get update -qq
-        sudo apt-get install -y -qq fonts-noto-cjk
+        sudo apt-get install -y -qq fonts-liberation fonts-noto-cjk
     # torchrun looks up its own host seven times, and on these runners each lookup stalls for over
     # 30 s. Their name ends in .local, which /etc/hosts cannot answer, so it is replaced. Python's
     # getfqdn also makes a reverse lookup, which stalls even for 127.0.0.1, so it is replaced too.
