@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import wraps
 from html import escape
 from itertools import islice
-from typing import Any, TypeVar, cast
+from typing import Any, Final, TypeVar, cast
 
 import matplotlib
 import numpy as np
@@ -116,7 +116,7 @@ def add_legend(figure: Figure, colors: dict[Any, str], abreast: int = 5) -> None
         make_room(figure, ["\n".join(stack) for stack in stacks])
     pairs = zip(labels, colors.values(), strict=True)
     patches = [Patch(color=color, label=label) for label, color in pairs]
-    place = "outside lower center"  # not a message
+    place: Final = "outside lower center"  # not a message
     figure.legend(handles=patches, loc=place, ncols=abreast, handlelength=1)
 
 
