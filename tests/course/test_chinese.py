@@ -24,7 +24,7 @@ from tests.course.test_grade import (
 from wellfed import _language, cli
 from wellfed._language import current, say, speaking
 from wellfed._wrapping import columns
-from wellfed.course import _deck, _folder, _lab, _saved
+from wellfed.course import _deck, _folder, _saved
 from wellfed.course._grading.summary import mistake_in
 from wellfed.exercises import _runner
 
@@ -208,7 +208,7 @@ def test_a_watched_script_runs_in_our_language_and_keeps_its_own_lang(
 
 def test_jupyterlab_does_not_inherit_the_language(folder, wellfed, monkeypatch):
     environments = []
-    lab = _lab.jupyterlab().LabApp
+    lab = pytest.importorskip("jupyterlab.labapp", reason="Colab has no JupyterLab").LabApp
     monkeypatch.setattr(lab, "launch_instance", lambda _: environments.append(dict(os.environ)))
     monkeypatch.chdir(folder)
     assert "已複製 0 個檔案" in wellfed("start", folder, "--lang=zh-TW")
