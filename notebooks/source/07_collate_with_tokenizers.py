@@ -139,7 +139,7 @@ row, row[0], row[1]
 # `their_collate` expects `(text, label)` pairs, but the `Dataset` returns only the text. **If a row
 # is a string, `row[0]` and `row[1]` are its first two characters.** Python has no reason to object.
 #
-# There is a second fault: the labels go through the tokenizer. A real label is a class number,
+# There is a second fault: the labels go through the tokenizer. A real label is a class id,
 # which the tokenizer would refuse. These "labels" are characters, so the first fault hides the
 # second.
 #
@@ -581,7 +581,7 @@ wf.check("07.3", token_labels)
 # | Look at | It should show | If not |
 # |---|---|---|
 # | one row, `dataset[0]` | a text and its label | `row[0]` may be a single character |
-# | the shape of `labels` | one class number for each row | the labels may have been tokenized |
+# | the shape of `labels` | one class id for each row | the labels may have been tokenized |
 # | the decoded `input_ids` | whole reviews that fit their labels | training runs, and the loss stays flat |
 # | `attention_mask.sum(dim=1)` | each review's own length | text is lost, or padding is read |
 #

@@ -43,7 +43,7 @@ def collate_lines(answer: Any) -> str:
         if got.shape != (len(rows),):
             raise NotYet(
                 "{count} rows need labels of shape ({count},), and yours have the shape "
-                "{shape}.\nA label is one class number. It is never tokenized.",
+                "{shape}.\nA label is one class id. It is never tokenized.",
                 count=len(rows),
                 shape=tuple(got.shape),
             )
@@ -62,9 +62,7 @@ def collate_lines(answer: Any) -> str:
                 labels=labels,
                 got=got.tolist(),
             )
-    return say(
-        "Each review arrives whole, with one class number, in a batch no wider than it needs."
-    )
+    return say("Each review arrives whole, with one class id, in a batch no wider than it needs.")
 
 
 def _require_texts(ids: torch.Tensor, right: list[list[int]], texts: list[str]) -> None:
